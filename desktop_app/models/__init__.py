@@ -1,0 +1,17 @@
+"""The four models, as scikit-learn estimators."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from desktop_app.models.estimators import AEPNNClassifier, HybridClassifier, NLPNNClassifier, PNFSClassifier
+
+__all__ = ["AEPNNClassifier", "HybridClassifier", "NLPNNClassifier", "PNFSClassifier"]
+
+
+def __getattr__(name: str) -> Any:
+    """Load scikit-learn only for those who ask for an estimator: diagnosing does not need it."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from desktop_app.models import estimators
+
+    return getattr(estimators, name)

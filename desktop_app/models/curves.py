@@ -1,0 +1,54 @@
+"""The monotone curve that puts a graded input on a common, outlier-proof scale."""
+
+import numpy as np
+from scipy.special import ndtri
+
+from desktop_app.models.patients import FEWEST
+
+MOST_KNOTS = 96
+
+
+def learn_curve(values: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Knots in the input's own units and the height at each, halfway between a rank score and a z-score.
+
+    Every knot is the rounded mean of at least five patients. An input that does not vary has none.
+    """
+    known = values == values
+    distinct, index = np.unique(values[known], return_inverse=True)
+    knots, mass = _pooled(distinct, np.bincount(index, shares[known]).round(9))
+    if len(knots) < 2:
+        return np.empty(0), np.empty(0)
+    if len(knots) == 2:
+        return knots, np.array([0.0, 1.0])
+    mass /= mass.sum()
+    rank = mass.cumsum() - mass / 2
+    low, high = np.interp([0.005, 0.995], rank, knots)
+    heights = sum(_standardised(scale, mass) for scale in (ndtri(rank), knots.clip(low, high)))
+    return knots, np.asarray(heights)
+
+
+def _standardised(scale: np.ndarray, mass: np.ndarray) -> np.ndarray:
+    centred = (scale - scale[0]) / (scale[-1] - scale[0])
+    centred -= mass @ centred
+    return centred / np.sqrt(mass @ centred**2)
+
+
+def _pooled(distinct: np.ndarray, patients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Join neighbouring values into runs of enough patients, shorter toward the tails: their means and sizes."""
+    reached = patients.cumsum()
+    total = reached[-1] if len(reached) else 0.0
+    starts, passed = [], 0.0
+    while total - passed > FEWEST - 1e-6:
+        starts.append(reached.searchsorted(passed, "right"))
+        size = max(FEWEST, np.pi / MOST_KNOTS * (passed * (total - passed)) ** 0.5)
+        passed = reached[min(reached.searchsorted(passed + size - 1e-6), len(reached) - 1)]
+    if len(starts) < 2:
+        return np.empty(0), np.empty(0)
+    mass = np.add.reduceat(patients, starts)
+    means = np.add.reduceat(distinct * patients, starts) / mass
+    apart = np.diff(means)
+    if apart.min() <= 1e-12 * np.abs(means).max():  # the values differ by rounding error alone
+        return np.empty(0), np.empty(0)
+    nearest = np.minimum(np.append(apart, np.inf), np.append(np.inf, apart))
+    scale = 10 ** np.ceil(2 - np.log10(nearest)).clip(-200, 200)
+    return (means * scale).round() / scale, mass

@@ -1,0 +1,110 @@
+"""What a model's inputs are, and a table of patients as one matrix of their values."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from desktop_app.errors import PolyclinicError
+from desktop_app.models.patients import FEWEST
+
+Kind = Literal["numeric", "ordinal", "nominal", "binary"]
+LARGEST = 1e100  # far beyond any measurement, and its square is still finite
+
+
+@dataclass(frozen=True)
+class Input:
+    name: str
+    kind: Kind
+    levels: tuple[str, ...] = ()  # ordinal: the whole scale; nominal: commonest first; binary: sorted
+
+
+@dataclass(frozen=True)
+class Inputs:
+    columns: tuple[Input, ...]
+
+    def __post_init__(self) -> None:
+        require(len(set(self.names)) == len(self.columns), "input names")
+        for column in self.columns:
+            require(len(set(column.levels)) == len(column.levels), "levels")
+            require(column.kind != "binary" or len(column.levels) == 2, "levels")
+
+    def __len__(self) -> int:
+        return len(self.columns)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.columns)
+
+    @classmethod
+    def learn(cls, X: pd.DataFrame, shares: np.ndarray, fewest: int = FEWEST) -> Self:
+        """A level of fewer than `fewest` patients is not kept, and reads as a gap like one never seen."""
+        if len({str(name) for name in X.columns}) < X.shape[1]:
+            raise PolyclinicError("Two inputs have the same name. Rename one of them.")
+        return cls(tuple(_describe(str(name), column, shares, fewest) for name, column in X.items()))
+
+    def values(self, X: pd.DataFrame) -> np.ndarray:
+        """Patients × inputs, column-major: a number as it is, a level as its index, a gap as NaN."""
+        given = {str(name): column for name, column in X.items()}
+        values = np.empty((len(X), len(self)), order="F")
+        for j, known in enumerate(self.columns):
+            if known.name not in given:
+                raise PolyclinicError(f"The input “{known.name}” is absent.")
+            read = _numbers if known.kind == "numeric" else _level_indices
+            values[:, j] = read(given[known.name], known)
+        if (wild := (np.abs(values) > LARGEST).any(0)).any():
+            raise PolyclinicError(f"“{self.names[wild.argmax()]}” holds infinity or a number too large to be real.")
+        return values
+
+
+def require(holds: object, what: str) -> None:
+    """Fitted parts check themselves as they are built, because a model file can hold anything."""
+    if not holds:
+        raise PolyclinicError(f"The model is damaged: its {what} are not consistent.")
+
+
+def require_array(array: np.ndarray, shape: tuple[int, ...], what: str, below: int | None = None) -> None:
+    """Finite floats of this shape (-1 for any length) or, given `below`, integers that index that many things."""
+    require(array.ndim == len(shape), what)
+    require(all(wanted in (-1, found) for wanted, found in zip(shape, array.shape, strict=True)), what)
+    if below is None:
+        require(array.dtype.kind == "f" and np.isfinite(array).all(), what)
+    else:
+        require(array.dtype.kind == "i" and ((array >= 0) & (array < below)).all(), what)
+
+
+def _describe(name: str, column: pd.Series, shares: np.ndarray, fewest: int) -> Input:
+    if pd.api.types.is_numeric_dtype(column.dtype):
+        return Input(name, "numeric")
+    codes, levels = _coded(column)
+    if isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered and len(levels) > 2:
+        return Input(name, "ordinal", tuple(dict.fromkeys(levels)))
+    patients: dict[str, float] = {}
+    for level, count in zip(levels, np.bincount(codes + 1, shares, len(levels) + 1)[1:].tolist(), strict=True):
+        patients[level] = round(patients.get(level, 0) + count, 6)
+    kept = sorted(level for level, count in patients.items() if count >= fewest)
+    if len(kept) == 2:
+        return Input(name, "binary", tuple(kept))
+    return Input(name, "nominal", tuple(sorted(kept, key=lambda level: -patients[level])))
+
+
+def _coded(column: pd.Series) -> tuple[np.ndarray, list[str]]:
+    """Each row's code (-1 for a gap) and each code's level as text, in which 2 and 2.0 are the same."""
+    array = column.array if isinstance(column.array, pd.Categorical) else pd.Categorical(column)
+    levels = [str(int(v) if isinstance(v, float) and v.is_integer() else v) for v in array.categories.tolist()]
+    return array.codes.astype(np.intp), levels
+
+
+def _level_indices(column: pd.Series, known: Input) -> np.ndarray:
+    codes, levels = _coded(column)
+    index = {level: i for i, level in enumerate(known.levels)}
+    return np.array([*(index.get(level, np.nan) for level in levels), np.nan])[codes]
+
+
+def _numbers(column: pd.Series, known: Input) -> np.ndarray:
+    try:
+        return np.asarray(column.array, float)
+    except (TypeError, ValueError) as error:
+        raise PolyclinicError(f"“{known.name}” must hold numbers, as it did in training.") from error

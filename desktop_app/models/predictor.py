@@ -1,0 +1,192 @@
+"""What every fitted model can do. A model supplies its scores; the rest works for any of them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from desktop_app.errors import PolyclinicError
+from desktop_app.models.encoding import MOST_LEVELS, Encoding
+from desktop_app.models.explanations import Explanation, Rule, Shape
+from desktop_app.models.inputs import Inputs, require_array
+from desktop_app.models.patients import FEWEST, patient_shares
+from desktop_app.progress import Progress, Step, silent
+
+MOST_CLASSES = 50
+DRAWS = 32  # of a patient's gaps
+BATCH_CELLS = 1 << 18  # patients × inputs scored at a time, which bounds memory
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    """Checked training data, as every model receives it."""
+
+    encoding: Encoding
+    values: np.ndarray  # see Inputs.values
+    y: np.ndarray  # 0..classes-1, each present
+    groups: np.ndarray | None  # the patient of each row, as 0..patients-1
+
+    @property
+    def classes(self) -> int:
+        return int(self.y.max()) + 1
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor(ABC):
+    encoding: Encoding
+    importance: np.ndarray  # of each input: how far it typically moves the log-odds
+
+    fewest_per_level: ClassVar[int] = FEWEST
+
+    def __post_init__(self) -> None:
+        require_array(self.importance, (len(self.inputs),), "importances")
+
+    @classmethod
+    def learn(
+        cls,
+        X: pd.DataFrame,
+        y: np.ndarray,
+        groups: np.ndarray | None = None,
+        progress: Progress = silent,
+        **settings: Any,
+    ) -> Self:
+        y = np.asarray(y, np.intp)
+        if len(y) != len(X) or (groups is not None and len(groups) != len(X)):
+            raise PolyclinicError("The inputs, outcomes and patients differ in their number of rows.")
+        counts = np.bincount(y)
+        if np.count_nonzero(counts) < 2:
+            raise PolyclinicError("The patients are all of one class. A model needs at least two to tell apart.")
+        if not counts.all():
+            raise PolyclinicError("A class of the outcome has no patient to learn from.")
+        if len(counts) > MOST_CLASSES:
+            raise PolyclinicError(f"The outcome has {len(counts)} classes. A model can learn at most {MOST_CLASSES}.")
+        progress(Step(0.0))
+        groups = None if groups is None else pd.factorize(np.asarray(groups), use_na_sentinel=False)[0]
+        shares = patient_shares(groups, len(y))
+        inputs = Inputs.learn(X, shares, cls.fewest_per_level)
+        values = inputs.values(X)
+        return cls._learn(Cohort(Encoding.learn(inputs, values, shares), values, y, groups), progress, **settings)
+
+    @classmethod
+    @abstractmethod
+    def _learn(cls, cohort: Cohort, progress: Progress) -> Self:
+        """Fit the model. Its settings follow as keywords with defaults."""
+
+    @abstractmethod
+    def _scores(self, values: np.ndarray) -> np.ndarray:
+        """Patients × classes: the log of each risk, give or take a constant for each patient."""
+
+    @abstractmethod
+    def _variance(self, values: np.ndarray) -> np.ndarray:
+        """Patients × classes: the variance of each class's log-odds that comes from the cohort's limited size."""
+
+    @property
+    def inputs(self) -> Inputs:
+        return self.encoding.inputs
+
+    def risks(self, X: pd.DataFrame) -> np.ndarray:
+        return softmax(_in_batches(self._scores, self.inputs.values(X)))
+
+    def intervals(self, X: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        """The low and high ends of each risk's 95% interval, which is wider where inputs are missing."""
+        values = self.inputs.values(X)
+        variance = _in_batches(self._variance, values)
+        incomplete = np.isnan(values).any(1)
+        if incomplete.any():
+            variance[incomplete] += _in_batches(self._gap_variance, values[incomplete], DRAWS)
+        centre, margin = self._log_odds(values), 1.96 * np.sqrt(variance)
+        return expit(centre - margin), expit(centre + margin)
+
+    def explain(self, X: pd.DataFrame, of_class: int | np.ndarray = 1) -> Explanation:
+        values = self.inputs.values(X)
+        of_class = np.broadcast_to(of_class, len(values))
+        contributions = _in_batches(self._contributions, values, 1, of_class)
+        return Explanation(self._log_odds(self._blank(1))[0, of_class], contributions)
+
+    def gap_swings(self, X: pd.DataFrame, of_class: int | np.ndarray = 1) -> np.ndarray:
+        """Patients × inputs: how far apart the risks are that a missing input's likely values would give."""
+        values = self.inputs.values(X)
+        return _in_batches(self._gap_swings, values, DRAWS, np.broadcast_to(of_class, len(values)))
+
+    def unusualness(self, X: pd.DataFrame) -> np.ndarray:
+        """Above 1 for a patient whose combination of values is unlike the training cohort's."""
+        return _in_batches(self.encoding.unusualness, self.inputs.values(X))
+
+    def shapes(self, of_class: int = 1) -> tuple[Shape, ...]:
+        """The shape of each input that varies, most important first."""
+        shapes = []
+        for j in np.argsort(-self.importance, kind="stable").tolist():
+            column = self.inputs.columns[j]
+            levels = column.levels[:MOST_LEVELS]
+            values = np.arange(len(levels), dtype=float) if levels else self.encoding.curve(j)[0]
+            if len(values) > 1:
+                shapes.append(Shape(column.name, values, levels, self._effect(j, values, of_class)))
+        return tuple(shapes)
+
+    def rules(self) -> tuple[Rule, ...]:
+        return ()
+
+    def _effect(self, j: int, values: np.ndarray, of_class: int) -> np.ndarray:
+        """Input j's effect on a patient of whom nothing else is known."""
+        probes = self._blank(len(values) + 1)
+        probes[1:, j] = values
+        odds = self._log_odds(probes)[:, of_class]
+        return odds[1:] - odds[0]
+
+    def _contributions(self, values: np.ndarray, of_class: np.ndarray) -> np.ndarray:
+        """Reveal the inputs one at a time, by importance and in reverse, and credit each with the mean change."""
+        rows = np.arange(len(values))
+        contributions = np.zeros(values.shape)
+        order = np.argsort(-self.importance, kind="stable")
+        for path in (order, order[::-1]):
+            shown = self._blank(len(values))
+            before = self._log_odds(shown[:1])[0, of_class]
+            for j in path:
+                shown[:, j] = values[:, j]
+                after = self._log_odds(shown)[rows, of_class]
+                contributions[:, j] += (after - before) / 2
+                before = after
+        return contributions
+
+    def _gap_variance(self, values: np.ndarray) -> np.ndarray:
+        copies = self.encoding.likely_values(values, DRAWS)
+        return self._log_odds(copies.reshape(-1, values.shape[1])).reshape(DRAWS, len(values), -1).var(0)
+
+    def _gap_swings(self, values: np.ndarray, of_class: np.ndarray) -> np.ndarray:
+        rows, gaps = np.nonzero(np.isnan(values))
+        swings = np.zeros(values.shape)
+        if len(rows):
+            tried = np.sort(self.encoding.likely_values(values, DRAWS)[:, rows, gaps], axis=0)[[1, DRAWS // 2, -2]]
+            each = np.arange(len(rows))
+            probes = np.tile(values[rows], (len(tried), 1, 1))
+            probes[:, each, gaps] = tried
+            odds = self._log_odds(probes.reshape(-1, values.shape[1])).reshape(len(tried), len(rows), -1)
+            swings[rows, gaps] = np.ptp(expit(odds[:, each, of_class[rows]]), axis=0)
+        return swings
+
+    def _log_odds(self, values: np.ndarray) -> np.ndarray:
+        return log_odds(_in_batches(self._scores, values))
+
+    def _blank(self, patients: int) -> np.ndarray:
+        return np.full((patients, len(self.inputs)), np.nan, order="F")
+
+
+def softmax(scores: np.ndarray) -> np.ndarray:
+    risks = np.exp(scores - scores.max(1, keepdims=True))
+    return risks / risks.sum(1, keepdims=True)
+
+
+def log_odds(scores: np.ndarray) -> np.ndarray:
+    """Each class against all the others, exact where a risk rounds to 0 or 1."""
+    others = (np.logaddexp.reduce(np.delete(scores, c, 1), axis=1) for c in range(scores.shape[1]))
+    return scores - np.column_stack(list(others))
+
+
+def _in_batches(work: Callable[..., np.ndarray], values: np.ndarray, cost: int = 1, *more: np.ndarray) -> np.ndarray:
+    size = max(1, BATCH_CELLS // (cost * max(values.shape[1], 32)))
+    batches = (slice(start, start + size) for start in range(0, max(len(values), 1), size))
+    return np.concatenate([work(np.asfortranarray(values[rows]), *(m[rows] for m in more)) for rows in batches])
