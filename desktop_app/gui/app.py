@@ -1,0 +1,112 @@
+"""Starts the program: the window first, then the slow imports behind it."""
+
+import gc
+import sys
+import traceback
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from types import TracebackType
+
+from PySide6.QtCore import QCoreApplication, QLibraryInfo, QLocale, QObject, QTimer, QTranslator
+from PySide6.QtGui import QFontDatabase, QIcon
+from PySide6.QtWidgets import QApplication, QMessageBox
+
+from desktop_app import __version__
+from desktop_app.clinic.logs import log_failure
+from desktop_app.errors import PolyclinicError
+from desktop_app.files import bundled
+from desktop_app.gui import registry
+from desktop_app.gui.theme import theme
+from desktop_app.gui.widgets import dialogs
+from desktop_app.gui.window import MainWindow
+
+_SMALLEST_POINTS = 10
+_COLLECT_MS = 500
+# Qt calls Python for every cell it paints, and each call waits this long for a busy worker to yield.
+_SWITCH_SECONDS = 0.0001
+
+
+def run(path: Path | None = None) -> int:
+    application = QApplication(sys.argv[:1])
+    sys.excepthook = report_error
+    prepare(application)
+    window = MainWindow()
+    window.show()
+    if path is not None:
+        window.open_path(Path(path))
+    QTimer.singleShot(0, window, partial(warm_up, window))
+    return application.exec()
+
+
+def prepare(application: QApplication) -> None:
+    application.setApplicationName("Polyclinic")
+    application.setApplicationVersion(__version__)
+    application.setDesktopFileName("polyclinic")
+    application.setWindowIcon(QIcon(str(bundled("icon.svg"))))
+    application.setStyle("Fusion")
+    for file in bundled("fonts").glob("*.tt[fc]"):
+        QFontDatabase.addApplicationFont(str(file))
+    font = application.font()
+    font.setFamilies(["Open Sans", *font.families()])  # the charts' typeface
+    font.setPointSizeF(max(font.pointSizeF(), _SMALLEST_POINTS))
+    application.setFont(font)
+    load_translations(application, QLocale(), Path(__file__).with_name("translations"))
+    theme().apply()
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    # Left to itself, the collector runs on whichever thread allocates, and would destroy Qt objects there.
+    gc.disable()
+    collector = QTimer(application, interval=_COLLECT_MS)
+    collector.timeout.connect(_collect)
+    collector.start()
+
+
+def load_translations(application: QApplication, locale: QLocale, folder: Path) -> list[QTranslator]:
+    """Qt's own words, and polyclinic_LANGUAGE.qm where the folder has one."""
+    loaded = []
+    for name, place in (
+        ("qtbase", QLibraryInfo.path(QLibraryInfo.LibraryPath.TranslationsPath)),
+        ("polyclinic", folder),
+    ):
+        translator = QTranslator(application)
+        if translator.load(locale, name, "_", str(place)):
+            application.installTranslator(translator)
+            loaded.append(translator)
+    return loaded
+
+
+def warm_up(window: MainWindow) -> None:
+    """Import the pages one at a time, so that whatever the user asks for meanwhile waits for one at most."""
+    steps: list[Callable[[], object]] = [partial(registry.load, name) for name in registry.PAGES]
+    steps.append(partial(import_module, "matplotlib.backends.backend_agg"))
+    owner = QObject(window)
+
+    def advance(_: object = None) -> None:
+        gc.freeze()  # modules live for good, and walking through them would stall each later collection
+        if steps:
+            window.tasks.refresh(owner, steps.pop(0), advance)
+
+    advance()
+
+
+def report_error(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+    if isinstance(error, PolyclinicError):
+        dialogs.tell(QApplication.activeWindow(), str(error))
+        return
+    log = log_failure(error)
+    if isinstance(QApplication.activeModalWidget(), QMessageBox):
+        return  # a fault that repeats, as in painting, must not bury the user in dialogs
+    text = QCoreApplication.translate(
+        "app",
+        "Something unexpected went wrong, and that step was not finished.\n\n"
+        "Your files, your models and what is open in the window are as they were. You can carry on.\n\n"
+        "A note without patients’ data was written to {0}",
+    )
+    dialogs.tell(QApplication.activeWindow(), text.format(log), "".join(traceback.format_exception(error)))
+
+
+def _collect() -> None:
+    young, middle, old = gc.get_count()
+    if young > gc.get_threshold()[0]:
+        gc.collect(2 if old > 3 else 1 if middle > 3 else 0)

@@ -1,0 +1,61 @@
+"""What a page is, and what it may ask of the window around it."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Protocol
+
+from PySide6.QtWidgets import QWidget
+
+from desktop_app.gui.tasks import TaskRunner
+from desktop_app.gui.widgets.basics import ElidedLabel, column, row
+
+
+class Shell(Protocol):
+    tasks: TaskRunner
+
+    def go(self, name: str, **arguments: Any) -> None:
+        """Show the page of that name in the registry, and hand the arguments to its `enter`."""
+
+    def back(self) -> None: ...
+
+    def open_path(self, path: Path) -> None:
+        """Open a model file, or a spreadsheet to train on."""
+
+    def notify(self, text: str) -> None:
+        """Say for a few seconds that something went well."""
+
+
+class Page(QWidget):
+    """Made once, on the first visit. `buttons` sit beside the title and `body` fills the rest."""
+
+    def __init__(self, shell: Shell) -> None:
+        super().__init__()
+        self.shell = shell
+        self.title = ElidedLabel("", "title")
+        self.subtitle = ElidedLabel("", "muted")
+        self.buttons = row()
+        self.body = column(spacing=12)
+        # What the File menu's "save", "export" and "print", and "find", do on this page.
+        self.commands: dict[str, Callable[[], object]] = {}
+        header = row(column(self.title, self.subtitle, spacing=2), self.buttons, spacing=16)
+        header.setStretch(0, 1)
+        layout = column(header, self.body, spacing=12)
+        layout.setStretch(1, 1)
+        layout.setContentsMargins(22, 14, 22, 16)
+        self.setLayout(layout)
+
+    def set_title(self, title: str, subtitle: str = "") -> None:
+        self.title.setText(title)
+        self.subtitle.setText(subtitle)
+        self.setAccessibleName(title)
+
+    def enter(self, *arguments: Any, **named: Any) -> None:
+        """Called on each visit. The sidebar and Back pass nothing: show what was there, or an empty state."""
+
+    def unsaved(self) -> str:
+        """A sentence on what closing the window would lose, if anything."""
+        return ""
+
+    def take_file(self, path: Path) -> bool:
+        """Whether this page has a use of its own for a spreadsheet that was dropped on it."""
+        return False

@@ -1,0 +1,129 @@
+"""Every question that the window asks."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from PySide6.QtCore import QCoreApplication, Qt
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QLineEdit, QMessageBox, QWidget
+
+from desktop_app.gui.settings import settings
+from desktop_app.gui.widgets.basics import Item, Label, column, field, literal
+
+translate = QCoreApplication.translate
+
+
+def run(dialog: QDialog) -> bool:
+    """Show a dialog until it is answered. Its fields can be read until control returns to the event loop."""
+    accepted = dialog.exec() == QDialog.DialogCode.Accepted
+    dialog.deleteLater()
+    return accepted
+
+
+class Form(QDialog):
+    """A dialog of `items` over a button named for what it does, and Cancel."""
+
+    def __init__(self, parent: QWidget, title: str, verb: str, *items: Item) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.setMinimumWidth(440)
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+        self.accept_button = buttons.addButton(literal(verb), QDialogButtonBox.ButtonRole.AcceptRole)
+        buttons.accepted.connect(self.accept)
+        buttons.rejected.connect(self.reject)
+        self.body = column(*items, spacing=12)
+        layout = column(Label(title, "heading", wrap=True), self.body, buttons, spacing=16)
+        layout.setContentsMargins(20, 18, 20, 18)
+        self.setLayout(layout)
+        self.accept_button.setDefault(True)
+
+
+def _message(parent: QWidget | None, icon: QMessageBox.Icon, text: str) -> QMessageBox:
+    box = QMessageBox(icon, "Polyclinic", "", parent=parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setText(text)
+    return box
+
+
+def tell(parent: QWidget | None, text: str, details: str = "") -> None:
+    box = _message(parent, QMessageBox.Icon.NoIcon, text)
+    box.setDetailedText(details)
+    box.addButton(QMessageBox.StandardButton.Ok)
+    run(box)
+
+
+def confirm(parent: QWidget, question: str, verb: str) -> bool:
+    """Enter and Escape both decline, so that nothing is lost by habit."""
+    box = _message(parent, QMessageBox.Icon.NoIcon, question)
+    yes = box.addButton(literal(verb), QMessageBox.ButtonRole.AcceptRole)
+    box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
+    run(box)
+    return box.clickedButton() is yes
+
+
+def ask_text(parent: QWidget, title: str, caption: str, verb: str, text: str = "") -> str | None:
+    editor = QLineEdit(text)
+    editor.selectAll()
+    form = Form(parent, title, verb, field(caption, editor))
+    editor.textChanged.connect(lambda typed: form.accept_button.setEnabled(bool(typed.strip())))
+    form.accept_button.setEnabled(bool(text))
+    return editor.text().strip() if run(form) else None
+
+
+def ask_passphrase(parent: QWidget, reason: str, *, new: bool = False) -> str | None:
+    """A new passphrase is typed twice, since a slip would lock the file for good."""
+    first, second = (QLineEdit(echoMode=QLineEdit.EchoMode.Password) for _ in range(2))
+    title = translate("dialogs", "Passphrase")
+    form = Form(parent, title, translate("dialogs", "Continue"), Label(reason, wrap=True), field(title, first))
+    if new:
+        form.body.addWidget(field(translate("dialogs", "The same again"), second))
+
+    def check() -> None:
+        form.accept_button.setEnabled(bool(first.text()) and (not new or first.text() == second.text()))
+
+    first.textChanged.connect(check)
+    second.textChanged.connect(check)
+    check()
+    return first.text() if run(form) else None
+
+
+def open_file(parent: QWidget, title: str, kinds: Sequence[str]) -> Path | None:
+    """`kinds` are name filters, such as "Backups (*.zip)"."""
+    filters = ";;".join([*kinds, translate("dialogs", "All files (*)")])
+    name, _ = QFileDialog.getOpenFileName(parent, title, str(_last_folder()), filters)
+    return _chosen(name)
+
+
+def open_sheet(parent: QWidget, title: str) -> Path | None:
+    from desktop_app.sheets import SUFFIXES  # loads pandas, so not before the window shows
+
+    patterns = " ".join(f"*{suffix}" for suffix in SUFFIXES)
+    return open_file(parent, title, [translate("dialogs", "Spreadsheets") + f" ({patterns})"])
+
+
+def save_file(parent: QWidget, title: str, name: str, kinds: Sequence[str]) -> Path | None:
+    """`name` has no suffix. The path comes back with one of those in `kinds`."""
+    suggested = _last_folder() / re.sub(r'[<>:"/\\|?*\x00-\x1f]', " ", name).strip()[:100]
+    typed, kind = QFileDialog.getSaveFileName(parent, title, str(suggested), ";;".join(kinds))
+    path = _chosen(typed)
+    if path is None or path.suffix.lower() in _suffixes(" ".join(kinds)):
+        return path
+    path = path.with_name(path.name + _suffixes(kind or kinds[0])[0])
+    # The dialog asked about the name as typed, not about this one.
+    question = translate("dialogs", "“{0}” already exists. Replace it?").format(path.name)
+    return path if not path.exists() or confirm(parent, question, translate("dialogs", "Replace")) else None
+
+
+def _suffixes(kind: str) -> list[str]:
+    return re.findall(r"\*(\.\w+)", kind)
+
+
+def _last_folder() -> Path:
+    return Path(str(settings().value("folder", str(Path.home()))))
+
+
+def _chosen(name: str) -> Path | None:
+    if not name:
+        return None
+    settings().setValue("folder", str(Path(name).parent))
+    return Path(name)

@@ -1,0 +1,125 @@
+"""The main window: it holds the pages, moves between them, and guards what closing would lose."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QByteArray, QMimeData, QObject, QSize
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QMainWindow, QStackedWidget
+
+from desktop_app.gui import registry
+from desktop_app.gui.activity import ActivityBar
+from desktop_app.gui.menus import Menus
+from desktop_app.gui.page import Page
+from desktop_app.gui.settings import settings
+from desktop_app.gui.sidebar import Sidebar
+from desktop_app.gui.tasks import TaskRunner
+from desktop_app.gui.widgets import dialogs
+from desktop_app.gui.widgets.basics import boxed, column, row
+
+_REMEMBERED_VISITS = 30
+
+
+class MainWindow(QMainWindow):
+    def __init__(self) -> None:
+        super().__init__()
+        self.tasks = TaskRunner(self)
+        self.tasks.refused.connect(self._refuse)
+        self.pages: dict[str, Page] = {}
+        self._visits: list[str] = []
+        self._wanted = ""
+        self._loader = QObject(self)
+        self._stack = QStackedWidget()
+        self.sidebar = Sidebar()
+        self.sidebar.chosen.connect(self.go)
+        self.activity = ActivityBar(self.tasks)
+        self.setCentralWidget(boxed(row(self.sidebar, column(self._stack, self.activity, spacing=0), spacing=0)))
+        self.menus = Menus(self, self.menuBar(), self.activity.cancel)
+        self.setWindowTitle("Polyclinic")
+        self.setAcceptDrops(True)
+        self.resize(QSize(1340, 820).boundedTo(self.screen().availableSize() - QSize(16, 48)))
+        if isinstance(geometry := settings().value("geometry"), QByteArray):
+            self.restoreGeometry(geometry)
+        first = next(iter(registry.PAGES))
+        registry.load(first)
+        self.go(first)
+
+    @property
+    def page_name(self) -> str:
+        return self._visits[-1]
+
+    @property
+    def page(self) -> Page:
+        return self.pages[self.page_name]
+
+    def go(self, name: str, **arguments: Any) -> None:
+        self._wanted = name
+        self.sidebar.light(name)
+        if not registry.is_loaded(name):
+            self.tasks.refresh(self._loader, partial(registry.load, name), lambda _: self._arrive(name, arguments))
+            return
+        if name not in self.pages:
+            self.pages[name] = registry.load(name)(self)
+            self._stack.addWidget(self.pages[name])
+        if self._visits[-1:] != [name]:
+            self._visits = [*self._visits[-_REMEMBERED_VISITS:], name]
+        self._stack.setCurrentWidget(self.page)
+        self.page.setFocus()
+        self.menus.serve(self.page)
+        self.page.enter(**arguments)
+
+    def back(self) -> None:
+        if len(self._visits) > 1:
+            self._visits.pop()
+            self.go(self.page_name)
+
+    def open_path(self, path: Path) -> None:
+        self._sort_file(path, on_sheet=lambda: self.go("data", path=path))
+
+    def notify(self, text: str) -> None:
+        self.activity.say(text)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if _dropped_file(event.mimeData()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        if path := _dropped_file(event.mimeData()):
+            event.acceptProposedAction()
+            self._sort_file(path, on_sheet=partial(self._offer_sheet, path))
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        losses = [self.tr("Still running: {0}.").format(task.title) for task in self.tasks.shown]
+        losses += filter(None, (page.unsaved() for page in self.pages.values()))
+        question = "\n\n".join([*losses, self.tr("Close Polyclinic anyway?")])
+        if losses and not dialogs.confirm(self, question, self.tr("Close anyway")):
+            event.ignore()
+            return
+        settings().setValue("geometry", self.saveGeometry())
+        self.tasks.shut_down()
+        event.accept()
+
+    def _sort_file(self, path: Path, on_sheet: Callable[[], None]) -> None:
+        def is_model() -> bool:
+            from desktop_app.clinic.model_file import is_model_file  # loads pandas, so not before the window shows
+
+            return is_model_file(path)
+
+        self.tasks.refresh(self, is_model, lambda model: self.go("results", path=path) if model else on_sheet())
+
+    def _offer_sheet(self, path: Path) -> None:
+        if not self.page.take_file(path):
+            self.go("data", path=path)
+
+    def _arrive(self, name: str, arguments: dict[str, Any]) -> None:
+        if self._wanted == name:
+            self.go(name, **arguments)
+
+    def _refuse(self, message: str) -> None:
+        dialogs.tell(self, message)
+
+
+def _dropped_file(dragged: QMimeData) -> Path | None:
+    return next((Path(url.toLocalFile()) for url in dragged.urls() if url.isLocalFile()), None)

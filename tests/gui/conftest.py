@@ -1,0 +1,111 @@
+import gc
+from collections import deque
+
+import pytest
+from PySide6.QtWidgets import QAbstractButton, QDialog, QFileDialog, QLabel, QLineEdit, QMessageBox
+
+from desktop_app.gui import app, registry
+from desktop_app.gui.widgets import dialogs
+from desktop_app.gui.widgets.chart import ChartView
+from desktop_app.gui.window import MainWindow
+
+
+class User:
+    """Drives the real window. Each dialog takes the next of the answers given to `will`."""
+
+    def __init__(self, qtbot, window):
+        self.qtbot, self.window = qtbot, window
+        self.answers = deque()
+        self.told = []  # the text of each dialog so far
+
+    def will(self, *answers):
+        """A path for a file dialog (None cancels); a button's text; or a function that is given the dialog."""
+        self.answers.extend(answers)
+
+    def click(self, text, inside=None):
+        """Press the one visible button, or item of a button's menu, with this text, and wait for what follows."""
+        self.press(text, inside)
+        self.wait()
+
+    def press(self, text, inside=None):
+        buttons = [b for b in (inside or self.window.page).findChildren(QAbstractButton) if b.isVisibleTo(b.window())]
+        items = [item for b in buttons if getattr(b, "menu", lambda: None)() for item in b.menu().actions()]
+        found = [each for each in buttons + items if each.text().replace("&", "").strip() == text]
+        assert len(found) == 1, f"{text!r} among {[each.text() for each in buttons + items]}"
+        assert found[0].isEnabled(), f"{text!r} is disabled"
+        found[0].click() if found[0] in buttons else found[0].trigger()
+
+    def go(self, name, **arguments):
+        self.window.go(name, **arguments)
+        self.wait()
+        return self.window.page
+
+    def wait(self, charts=False):
+        def settled():
+            views = self.window.findChildren(ChartView) if charts else ()
+            return self.window.tasks.idle and all(view.up_to_date for view in views)
+
+        self.qtbot.waitUntil(settled, timeout=120_000)
+
+    def sees(self, inside=None):
+        """The text of every visible label."""
+        labels = (inside or self.window.page).findChildren(QLabel)
+        return "\n".join(label.text() for label in labels if label.isVisibleTo(label.window()))
+
+    def types(self, text, then):
+        """An answer that fills every field of a dialog with `text` and presses the button `then`."""
+
+        def answer(dialog):
+            for editor in dialog.findChildren(QLineEdit):
+                editor.setText(text)
+            self.press(then, dialog)
+
+        return answer
+
+    def _answer_dialog(self, dialog):
+        self.told.append(dialog.text() if isinstance(dialog, QMessageBox) else self.sees(dialog))
+        assert self.answers, f"an unexpected dialog: {self.told[-1]}"
+        answer = self.answers.popleft()
+        dialog.show()
+        answer(dialog) if callable(answer) else self.press(answer, dialog)
+        assert not dialog.isVisible(), "the answer left the dialog open"
+        dialog.deleteLater()
+        return dialog.result() == QDialog.DialogCode.Accepted
+
+    def _answer_file(self, *arguments):
+        assert self.answers, f"an unexpected file dialog: {arguments[1]}"
+        return str(self.answers.popleft() or ""), ""
+
+
+@pytest.fixture(scope="session")
+def prepared(qapp):
+    for name in registry.PAGES:
+        registry.load(name)
+    app.prepare(qapp)
+    gc.freeze()
+
+
+@pytest.fixture
+def window(prepared, qtbot):
+    gc.disable()
+    window = MainWindow()
+    window.resize(1366, 700)
+    window.show()
+    yield window
+    window.tasks.shut_down()
+    window.hide()
+    window.deleteLater()
+    qtbot.wait(1)
+    gc.collect()
+    gc.enable()
+
+
+@pytest.fixture
+def user(window, qtbot, monkeypatch):
+    user = User(qtbot, window)
+    monkeypatch.setattr(dialogs, "run", user._answer_dialog)
+    monkeypatch.setattr(QFileDialog, "getOpenFileName", user._answer_file)
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", user._answer_file)
+    user.wait()
+    yield user
+    assert not user.answers, "a dialog that was expected never came"
