@@ -1,0 +1,20 @@
+"""The C kernels. Only this package imports the compiled module, and it checks every shape and index first."""
+
+from desktop_app.core.gaussians import gaussian_units, kohonen, log_kernel_sums
+from desktop_app.core.hinge import train_hinge
+from desktop_app.core.native import instruction_set, instruction_sets, threads, using
+from desktop_app.core.products import Picks, expand, select_products
+
+__all__ = [
+    "Picks",
+    "expand",
+    "gaussian_units",
+    "instruction_set",
+    "instruction_sets",
+    "kohonen",
+    "log_kernel_sums",
+    "select_products",
+    "threads",
+    "train_hinge",
+    "using",
+]

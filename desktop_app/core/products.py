@@ -1,0 +1,83 @@
+"""Products of two matrices' columns: building the chosen ones, and choosing them by orthogonal least squares."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from desktop_app.core.native import call, checked
+from desktop_app.progress import Progress, silent
+
+
+@dataclass(frozen=True)
+class Picks:
+    pairs: np.ndarray  # (picks, 2): a column of the left matrix and one of the right, in the order picked
+    gains: np.ndarray  # how much of the weighted squared residual each pick removed
+
+
+def _factors(left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    first = checked("left", left, (None, None), order="F")
+    return first, first if right is left else checked("right", right, (len(first), None), order="F")
+
+
+def expand(left: np.ndarray, right: np.ndarray, pairs: np.ndarray, scales: np.ndarray | None = None) -> np.ndarray:
+    """The columns `left[:, i] * right[:, j] * scale`, one for each pair (i, j)."""
+    left, right = _factors(left, right)
+    pairs = checked("pairs", pairs, (None, 2), np.int64)
+    scales = np.ones(len(pairs)) if scales is None else checked("scales", scales, (len(pairs),))
+    if (pairs < 0).any() or (pairs >= (left.shape[1], right.shape[1])).any():
+        raise ValueError("A pair names a column that does not exist.")
+    out = np.empty((len(left), len(pairs)), order="F")
+    call("expand", len(left), left, right, len(pairs), pairs, scales, out)
+    return out
+
+
+def _orthonormal(columns: np.ndarray) -> np.ndarray:
+    """A basis of the columns' span, from their Gram matrix: several times faster than a QR of a tall matrix."""
+    for _ in range(2):
+        gram = columns.T @ columns
+        unit = 1 / np.sqrt(np.maximum(gram.diagonal(), 1e-300))
+        values, vectors = np.linalg.eigh(gram * unit * unit[:, None])
+        keep = values > 1e-13 * values.max(initial=0)
+        columns = ((vectors[:, keep] * unit[:, None] / np.sqrt(values[keep])).T @ columns.T).T
+        if values[keep].min(initial=1) > 1e-3:  # otherwise a second pass mends what rounding left
+            break
+    return columns
+
+
+def select_products(
+    left: np.ndarray,
+    right: np.ndarray,
+    target: np.ndarray,
+    count: int,
+    *,
+    earlier: np.ndarray | None = None,
+    weights: np.ndarray | None = None,
+    min_gain: float = 0.0,
+    ridge: float = 0.0,
+    progress: Progress = silent,
+) -> Picks:
+    """Pick up to `count` of the products `left[:, i] * right[:, j]`, in memory that is linear in the two widths.
+
+    Each pick is the product whose part outside the span of `earlier` and the picks so far removes most of the weighted
+    squared residual of `target`. `ridge` is added to that part's squared norm. Products that depend on the span are
+    skipped, and picking stops when no gain exceeds `min_gain`. If `left is right`, only i <= j is tried.
+    """
+    left, right = _factors(left, right)
+    rows = len(left)
+    weights = np.ones(rows) if weights is None else checked("weights", weights, (rows,))
+    if not (weights >= 0).all() or min(count, min_gain, ridge) < 0:
+        raise ValueError("Weights, count, min_gain and ridge cannot be negative.")
+    root = np.sqrt(weights)
+    earlier = np.empty((rows, 0)) if earlier is None else checked("earlier", earlier, (rows, None), order="F")
+    basis = np.asfortranarray(_orthonormal(earlier * root[:, None]))
+    target = checked("target", target, (rows,)) * root
+    residual = target - basis @ (target @ basis)
+
+    most = max(0, min(count, rows - basis.shape[1], left.shape[1] * right.shape[1]))
+    picked, pairs, gains = np.array([most], np.int64), np.empty((most, 2), np.int64), np.empty(most)
+    if most:
+        least = max(min_gain, 1e-18 * (target @ target))  # below it, the residual is rounding error
+        factors = (left, left.shape[1], right, right.shape[1], root)
+        start = (basis, basis.shape[1], residual)
+        call("select_products", rows, *factors, *start, least, ridge, picked, pairs, gains, progress=progress)
+    return Picks(pairs[: picked[0]], gains[: picked[0]])

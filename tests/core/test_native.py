@@ -1,0 +1,91 @@
+import multiprocessing
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from threadpoolctl import threadpool_limits
+
+from desktop_app import core
+from desktop_app.core import native
+from desktop_app.errors import Cancelled
+from desktop_app.progress import silent
+
+TABLE = np.random.default_rng(0).normal(size=(9000, 30))
+SIGNS, ONES = np.sign(TABLE[:, 0] * TABLE[:, 1]), np.ones(len(TABLE))
+# Each is large enough to be shared among threads and to report.
+LONG_CALLS = {
+    "selection": lambda progress: core.select_products(TABLE, TABLE, SIGNS, 30, progress=progress).gains,
+    "sums": lambda progress: core.log_kernel_sums(TABLE[:500], TABLE, ONES[:30], progress=progress),
+    "hinge": lambda progress: core.train_hinge(TABLE, SIGNS, ONES, [30, 9, 4], [0.1, 1, 1], progress),
+}
+CALLS = LONG_CALLS | {
+    "expansion": lambda _: core.expand(TABLE, TABLE, np.argwhere(np.ones((7, 7)))),
+    "units": lambda _: core.gaussian_units(TABLE, TABLE[:70]),
+}
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_the_thread_count_changes_no_bit(monkeypatch, name):
+    results = []
+    for count in (1, 2, 5):
+        monkeypatch.setattr(native, "threads", lambda count=count: count)
+        results.append(CALLS[name](silent))
+    assert_array_equal(results[0], results[1])
+    assert_array_equal(results[0], results[2])
+
+
+@pytest.mark.parametrize("name", LONG_CALLS)
+def test_long_calls_report_and_can_be_cancelled(name):
+    steps = []
+
+    def cancel(step):
+        steps.append(step)
+        raise Cancelled
+
+    with threadpool_limits(1), pytest.raises(Cancelled):
+        LONG_CALLS[name](cancel)
+    assert len(steps) == 1
+    assert 0 < steps[0].fraction < 1
+
+
+def test_calls_from_several_threads_do_not_meet():
+    with ThreadPoolExecutor(3) as pool:
+        together = list(pool.map(lambda call: call(silent), LONG_CALLS.values()))
+    for found, call in zip(together, LONG_CALLS.values(), strict=True):
+        assert_array_equal(found, call(silent))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks by default")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_does_not_wait_for_its_parents_threads():
+    with threadpool_limits(2, "openmp"):
+        expected = CALLS["units"](silent)
+        child = multiprocessing.get_context("fork").Process(
+            target=lambda: assert_array_equal(CALLS["units"](silent), expected), daemon=True
+        )
+        child.start()
+    child.join(60)
+    assert child.exitcode == 0
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: core.expand(TABLE, TABLE, [[0, 30]]),
+        lambda: core.expand(TABLE, TABLE, [[-1, 0]]),
+        lambda: core.expand(TABLE, TABLE[1:], [[0, 0]]),
+        lambda: core.select_products(TABLE, TABLE, SIGNS[1:], 1),
+        lambda: core.select_products(TABLE, TABLE, SIGNS, 1, weights=-ONES),
+        lambda: core.gaussian_units(TABLE, TABLE[:, 1:]),
+        lambda: core.log_kernel_sums(TABLE, TABLE * np.nan, ONES[:30]),
+        lambda: core.log_kernel_sums(TABLE, TABLE, ONES[:30], groups=(ONES, ONES[1:])),
+        lambda: core.train_hinge(TABLE, SIGNS, ONES, [31], [1.0]),
+        lambda: core.train_hinge(TABLE, SIGNS, ONES * 0, [3], [1.0]),
+        lambda: core.kohonen(TABLE, np.empty((30, 0)), np.empty((30, 0))),
+    ],
+)
+def test_a_wrong_shape_or_index_never_reaches_c(call):
+    with pytest.raises(ValueError):
+        call()
