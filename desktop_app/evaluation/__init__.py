@@ -1,0 +1,85 @@
+"""How good a model is: held-out rows → stored aggregates → figures at any cut-off and prevalence.
+
+The papers' baselines are in `baselines`, apart, because they load scikit-learn.
+"""
+
+from desktop_app.evaluation.assessment import assess, bins_at
+from desktop_app.evaluation.bins import RiskBins, odds_ratio, times_odds
+from desktop_app.evaluation.calibration import fit_calibration, log_risks
+from desktop_app.evaluation.confirmation import Confirmation
+from desktop_app.evaluation.cross_validation import (
+    FOLDS,
+    assign_folds,
+    cross_validate,
+    learn_and_cross_validate,
+    risks_of,
+)
+from desktop_app.evaluation.curves import (
+    Calibration,
+    DecisionCurve,
+    Distributions,
+    PrecisionRecall,
+    Roc,
+    calibration_curve,
+    decision_curve,
+    precision_recall_curve,
+    risk_distributions,
+    roc_curve,
+)
+from desktop_app.evaluation.cutoffs import CutoffRule
+from desktop_app.evaluation.decisions import Counts
+from desktop_app.evaluation.estimates import MEASURES, Estimate, Measure, proportion
+from desktop_app.evaluation.held_out import HeldOut, class_patients, class_shares, decide, shifted
+from desktop_app.evaluation.results import Assessment, ClassResult, SubgroupResult, Verdict
+from desktop_app.evaluation.scores import paired_differences
+from desktop_app.evaluation.stored import FEWEST_TO_TRUST, Evaluation, evaluate, require_cutoff, require_shares
+from desktop_app.evaluation.wording import counted, percent
+
+__all__ = [
+    "FEWEST_TO_TRUST",
+    "FOLDS",
+    "MEASURES",
+    "Assessment",
+    "Calibration",
+    "ClassResult",
+    "Confirmation",
+    "Counts",
+    "CutoffRule",
+    "DecisionCurve",
+    "Distributions",
+    "Estimate",
+    "Evaluation",
+    "HeldOut",
+    "Measure",
+    "PrecisionRecall",
+    "RiskBins",
+    "Roc",
+    "SubgroupResult",
+    "Verdict",
+    "assess",
+    "assign_folds",
+    "bins_at",
+    "calibration_curve",
+    "class_patients",
+    "class_shares",
+    "counted",
+    "cross_validate",
+    "decide",
+    "decision_curve",
+    "evaluate",
+    "fit_calibration",
+    "learn_and_cross_validate",
+    "log_risks",
+    "odds_ratio",
+    "paired_differences",
+    "percent",
+    "precision_recall_curve",
+    "proportion",
+    "require_cutoff",
+    "require_shares",
+    "risk_distributions",
+    "risks_of",
+    "roc_curve",
+    "shifted",
+    "times_odds",
+]

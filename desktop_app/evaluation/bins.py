@@ -1,0 +1,109 @@
+"""Held-out risks pooled into bins of five or more patients: all that a cut-off or a curve needs, and no one's row."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from desktop_app.evaluation.held_out import HeldOut
+from desktop_app.models.inputs import require, require_array
+from desktop_app.models.patients import FEWEST, patient_shares
+
+DECIMALS = 12  # risks that agree this far are tied
+
+
+@dataclass(frozen=True, eq=False)
+class RiskBins:
+    edges: np.ndarray  # from 0 to 1; a bin holds its lower edge
+    mean: np.ndarray  # of each bin's risks
+    spread: np.ndarray  # their standard deviation
+    healthy: np.ndarray  # rows in each bin; fractions once moved to another prevalence
+    sick: np.ndarray
+    evidence: np.ndarray  # how many independent patients all the healthy rows are worth, and all the sick
+
+    def __post_init__(self) -> None:
+        require_array(self.mean, (-1,), "held-out risks")
+        require_array(self.edges, (len(self.mean) + 1,), "held-out risks")
+        require_array(self.evidence, (2,), "held-out risks")
+        for counts in (self.spread, self.healthy, self.sick):
+            require_array(counts, self.mean.shape, "held-out risks")
+        positive = (np.diff(self.edges), self.mean, 1 - self.mean, self.spread, self.healthy, self.sick, self.evidence)
+        require(all((values >= 0).all() for values in positive), "held-out risks")
+        require(self.edges[0] == 0 and self.edges[-1] == 1 and self.rows.all(), "held-out risks")
+        require(np.array_equal(self.evidence > 0, [self.healthy.any(), self.sick.any()]), "held-out risks")
+
+    @classmethod
+    def of(cls, held_out: HeldOut, cutoff: float, most: int) -> Self:
+        """Pool two classes' risks into about `most` equal bins, with an edge at the cut-off if both sides allow."""
+        risks, tie = np.unique(held_out.aligned[:, 1].round(DECIMALS), return_inverse=True)
+        below = np.concatenate([[0], np.bincount(tie, patient_shares(held_out.patient, len(tie))).cumsum()])
+        size, split = max(FEWEST, below[-1] / most), int(risks.searchsorted(cutoff))
+        is_split = min(below[split], below[-1] - below[split]) >= FEWEST
+        sides = [(0, split), (split, len(risks))] if is_split else [(0, len(risks))]
+        starts = np.array([start for side in sides for start in _starts(below, *side, size)])
+        inner = _round_between(risks[starts[1:] - 1], risks[starts[1:]])
+        inner[starts[1:] == split] = cutoff
+
+        in_bin = starts.searchsorted(tie, "right") - 1
+        rows, sick = np.bincount(in_bin), np.bincount(in_bin, held_out.y)
+        mean = np.bincount(in_bin, risks[tie]) / rows
+        spread = np.sqrt(np.bincount(in_bin, (risks[tie] - mean[in_bin]) ** 2) / rows)
+        return cls(np.concatenate([[0.0], inner, [1.0]]), mean, spread, rows - sick, sick, held_out.evidence)
+
+    @property
+    def rows(self) -> np.ndarray:
+        return self.healthy + self.sick
+
+    @property
+    def prevalence(self) -> float:
+        return float(self.sick.sum() / self.rows.sum())
+
+    def called(self, cutoffs: float | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The healthy and the sick rows at or above each cut-off: exact at an edge, and interpolated inside a bin."""
+        reach = np.sqrt(3) * self.spread  # of an even distribution
+        low, high = np.maximum(self.mean - reach, self.edges[:-1]), np.minimum(self.mean + reach, self.edges[1:])
+        cutoff = np.asarray(cutoffs)[..., None]
+        above = np.where(cutoff <= low, 1, np.clip((high - cutoff) / np.maximum(high - low, 1e-300), 0, 1))
+        return above @ self.healthy, above @ self.sick
+
+    def from_the_top(self) -> tuple[np.ndarray, np.ndarray]:
+        """The healthy and the sick rows at or above each edge, from the highest edge down."""
+        return np.concatenate([[0], self.healthy[::-1].cumsum()]), np.concatenate([[0], self.sick[::-1].cumsum()])
+
+    def moved(self, odds_factor: float, healthy_weight: float, sick_weight: float) -> Self:
+        """The bins of a population with more or fewer of the sick, whose risks have been moved to suit it."""
+        edges = np.maximum.accumulate(times_odds(self.edges, odds_factor))
+        stretch = odds_factor / (1 - self.mean + self.mean * odds_factor) ** 2
+        healthy, sick = self.healthy * healthy_weight, self.sick * sick_weight
+        return type(self)(
+            edges, times_odds(self.mean, odds_factor), self.spread * stretch, healthy, sick, self.evidence
+        )
+
+
+def times_odds(risk: float | np.ndarray, factor: float) -> np.ndarray:
+    return np.asarray(risk * factor / (1 - risk + risk * factor))
+
+
+def odds_ratio(after: float, before: float) -> float:
+    return float(after * (1 - before) / (before * (1 - after)))
+
+
+def _starts(below: np.ndarray, start: int, end: int, size: float) -> list[int]:
+    """Where bins of at least `size` patients begin among tied risks, given the patients below each. The last bin
+    takes what would be too few for one more."""
+    starts = [start]
+    while (following := int(below.searchsorted(below[starts[-1]] + size))) < end:
+        if below[end] - below[following] < FEWEST:
+            break
+        starts.append(following)
+    return starts
+
+
+def _round_between(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """The shortest decimal that parts each pair, so that an edge is no patient's own risk."""
+    middle = (low + high) / 2
+    edges = middle.copy()
+    for decimals in range(DECIMALS, 0, -1):
+        rounded = middle.round(decimals)
+        edges = np.where((low < rounded) & (rounded < high), rounded, edges)
+    return edges

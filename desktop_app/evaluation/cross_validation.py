@@ -1,0 +1,104 @@
+"""Cross-validation in which one patient's rows share a fold and everything is learned inside the fold."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from desktop_app.errors import PolyclinicError
+from desktop_app.evaluation.held_out import HeldOut, class_shares, patient_codes, shifted
+from desktop_app.evaluation.together import run_together
+from desktop_app.progress import Progress, Step, part, silent
+
+FOLDS = 5
+PROBES = 200  # rows that every fold's model scores, to see how far those models disagree
+SCORED_AT_ONCE = 2_000
+CELLS_AT_ONCE = 12_000_000  # of all the tables being learned from at one time, which bounds memory
+
+
+class Fitted(Protocol):
+    def risks(self, X: pd.DataFrame, /) -> np.ndarray: ...
+
+
+Learned = TypeVar("Learned", bound=Fitted)
+Learner = Callable[[pd.DataFrame, np.ndarray, np.ndarray | None, Progress], Learned]
+
+
+def assign_folds(y: np.ndarray, groups: np.ndarray | None, folds: int = FOLDS, seed: int = 0) -> np.ndarray:
+    """Each row's fold. Patients are shuffled, sorted by their rarest class and their rows, and dealt out in turn."""
+    patient = patient_codes(groups, len(y))
+    visits = np.bincount(patient)
+    rarity = np.bincount(y).argsort(kind="stable").argsort()
+    stratum = np.full(len(visits), len(rarity))
+    np.minimum.at(stratum, patient, rarity[y])
+    shuffle = np.random.default_rng(seed).permutation(len(visits))
+    return (np.lexsort((shuffle, -visits, stratum)).argsort() % folds)[patient]
+
+
+def cross_validate(
+    learn: Learner[Any], X: pd.DataFrame, y: np.ndarray, groups: np.ndarray | None = None, progress: Progress = silent
+) -> HeldOut:
+    return _run(learn, X, y, groups, progress, [])[0]
+
+
+def learn_and_cross_validate(
+    learn: Learner[Learned], X: pd.DataFrame, y: np.ndarray, groups: np.ndarray | None, progress: Progress = silent
+) -> tuple[Learned, HeldOut]:
+    """The model of all the patients, which alone reports its loss, and the cross-validation of how it was made."""
+    held_out, (fitted,) = _run(learn, X, y, groups, progress, [partial(learn, X, y, groups)])
+    return fitted, held_out
+
+
+def risks_of(fitted: Fitted, X: pd.DataFrame, progress: Progress = silent) -> np.ndarray:
+    """Score in pieces, so that it can be cancelled."""
+    pieces = []
+    for start in range(0, len(X), SCORED_AT_ONCE):
+        progress(Step(start / len(X)))
+        pieces.append(fitted.risks(X.iloc[start : start + SCORED_AT_ONCE]))
+    return np.concatenate(pieces)
+
+
+def _run(
+    learn: Learner[Any], X: pd.DataFrame, y: np.ndarray, groups: np.ndarray | None, progress: Progress, also: list[Any]
+) -> tuple[HeldOut, list[Any]]:
+    classes = int(y.max()) + 1
+    fold = assign_folds(y, groups)
+    tests = [np.flatnonzero(fold == k) for k in range(FOLDS)]
+    priors = [class_shares(y[fold != k], classes) for k in range(FOLDS)]
+    if not np.all(priors) or not all(map(len, tests)):
+        raise PolyclinicError("An outcome has too few patients to both learn from and test on.")
+    probes = np.linspace(0, len(y) - 1, min(PROBES, len(y))).astype(np.intp)
+
+    def one_fold(k: int, watcher: Progress) -> np.ndarray:
+        def quiet(step: Step) -> None:
+            watcher(replace(step, stage="", loss=None))
+
+        rest = np.flatnonzero(fold != k)
+        fitted = learn(X.iloc[rest], y[rest], None if groups is None else groups[rest], part(quiet, 0, 0.9))
+        return risks_of(fitted, X.iloc[np.concatenate([probes, tests[k]])], part(quiet, 0.9, 1))
+
+    jobs = [*also, *(partial(one_fold, k) for k in range(FOLDS))]
+    results = run_together(jobs, progress, CELLS_AT_ONCE // max(X.size, 1))
+
+    shares = class_shares(y, classes)
+    risks, aligned, probed = np.empty((len(y), classes)), np.empty((len(y), classes)), []
+    for test, prior, scored in zip(tests, priors, results[len(also) :], strict=True):
+        moved = shifted(scored, prior, shares)
+        risks[test], aligned[test] = scored[len(probes) :], moved[len(probes) :]
+        probed.append(moved[: len(probes)])
+    inflation = 1 + _instability(np.array(probed))
+    return HeldOut(y, risks, aligned, patient_codes(groups, len(y)), fold, inflation), results[: len(also)]
+
+
+def _instability(probed: np.ndarray) -> float:
+    """The share of the risks' spread that comes from which patients were learned from: a jackknife over folds.
+
+    Each patient is tested by the others and teaches them, so what is learned by luck counts twice. For a model of
+    pure noise that doubles the variance of a cross-validated figure, and for a settled model it adds nothing.
+    """
+    centred = probed - probed.mean(1, keepdims=True)
+    luck, spread = (FOLDS - 1) * centred.var(0).mean(), (centred.mean(0) ** 2).mean()
+    return float(luck / spread) if luck < spread else 1.0

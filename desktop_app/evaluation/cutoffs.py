@@ -1,0 +1,53 @@
+"""The ways in which a clinic can say where the cut-off should be."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from desktop_app.errors import PolyclinicError
+from desktop_app.evaluation.bins import RiskBins
+from desktop_app.evaluation.wording import percent
+
+MOST_COST = 1e6
+
+
+@dataclass(frozen=True)
+class CutoffRule:
+    """`value` is the risk itself, the share of the sick to find, how many needless call-backs one missed patient is
+    worth, or the share of all patients that can be called back."""
+
+    kind: Literal["prevalence", "risk", "sensitivity", "cost", "capacity"] = "prevalence"
+    value: float = 0.0
+
+    def __post_init__(self) -> None:
+        if self.kind == "cost" and not 1 / MOST_COST <= self.value <= MOST_COST:
+            raise PolyclinicError("The cost ratio must be above 0, and at most a million.")
+        if self.kind == "risk" and not 0 <= self.value <= 1:
+            raise PolyclinicError("The cut-off must be a risk from 0 to 1 (0% to 100%).")
+        if self.kind in ("sensitivity", "capacity") and not 0 < self.value <= 1:
+            raise PolyclinicError(f"The {self.kind} must be a share above 0 and at most 1 (100%).")
+
+    def describe(self) -> str:
+        return {
+            "prevalence": "set at the prevalence",
+            "risk": "set by hand",
+            "sensitivity": f"set to find at least {percent(self.value)} of the sick",
+            "cost": f"set so that one missed patient weighs as much as {self.value:g} needless call-backs",
+            "capacity": f"set to call back at most {percent(self.value)} of patients",
+        }[self.kind]
+
+    def cutoff(self, bins: RiskBins, prevalence: float) -> float:
+        """A wanted sensitivity or capacity is met at a bin's edge, where the held-out counts are exact."""
+        healthy, sick = bins.from_the_top()
+        edges = bins.edges[::-1]
+        match self.kind:
+            case "prevalence":
+                return prevalence
+            case "risk":
+                return self.value
+            case "cost":
+                return 1 / (1 + self.value)
+            case "sensitivity":
+                return float(edges[sick.searchsorted(self.value * sick[-1] * (1 - 1e-12))])
+            case "capacity":
+                called = healthy + sick
+                return float(edges[called.searchsorted(self.value * called[-1] * (1 + 1e-12), "right") - 1])

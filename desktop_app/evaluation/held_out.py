@@ -1,0 +1,82 @@
+"""Risks that a model gave to patients whom it had not learned from. These rows are never stored."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    y: np.ndarray
+    risks: np.ndarray  # rows × classes, as given
+    aligned: np.ndarray  # the same, moved from each fold's prevalence to one for all, so that one cut-off serves
+    patient: np.ndarray  # of each row, as a code from 0
+    fold: np.ndarray  # of each row; rows are ranked only against their own fold
+    inflation: float = 1.0  # of every variance, because folds learn from each other's patients
+
+    @classmethod
+    def of(cls, y: np.ndarray, risks: np.ndarray, groups: np.ndarray | None = None) -> Self:
+        """The risks of one fixed model."""
+        return cls(np.asarray(y, np.intp), risks, risks, patient_codes(groups, len(y)), np.zeros(len(y), np.intp))
+
+    @property
+    def classes(self) -> int:
+        return self.risks.shape[1]
+
+    @cached_property
+    def patients(self) -> int:
+        return int(np.count_nonzero(np.bincount(self.patient)))
+
+    @cached_property
+    def shares(self) -> np.ndarray:
+        return class_shares(self.y, self.classes)
+
+    @cached_property
+    def evidence(self) -> np.ndarray:
+        """How many independent patients each class's rows are worth if a patient's rows always agree (Kish)."""
+        visits = [np.bincount(self.patient[self.y == k]).astype(float) for k in range(self.classes)]
+        return np.array([v.sum() ** 2 / max(v @ v, 1) for v in visits]) / self.inflation
+
+    def rows(self, chosen: np.ndarray) -> Self:
+        columns = ("y", "risks", "aligned", "patient", "fold")
+        return replace(self, **{name: getattr(self, name)[chosen] for name in columns})
+
+    def one_class(self, k: int) -> Self:
+        """Class k, as the sick, against all the others."""
+        risks, aligned = (np.column_stack([1 - r[:, k], r[:, k]]) for r in (self.risks, self.aligned))
+        return replace(self, y=(self.y == k).astype(np.intp), risks=risks, aligned=aligned)
+
+    def variance(self, influence: np.ndarray) -> float:
+        """The variance of a figure that each row moves by `influence`, with the patient as the unit."""
+        totals = np.bincount(self.patient, influence)
+        return float(totals @ totals) * self.inflation * self.patients / max(self.patients - 1, 1)
+
+
+def patient_codes(groups: np.ndarray | None, rows: int) -> np.ndarray:
+    return np.arange(rows) if groups is None else pd.factorize(np.asarray(groups), use_na_sentinel=False)[0]
+
+
+def class_shares(y: np.ndarray, classes: int) -> np.ndarray:
+    return np.bincount(y, minlength=classes) / max(len(y), 1)
+
+
+def class_patients(y: np.ndarray, groups: np.ndarray | None, classes: int) -> np.ndarray:
+    """How many different patients have each class."""
+    return np.bincount(pd.unique(patient_codes(groups, len(y)) * classes + y) % classes, minlength=classes)
+
+
+def shifted(risks: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """Bayes' rule: the risks where the classes' shares are `after` and not `before`."""
+    moved = risks * (after / before)
+    return moved / moved.sum(-1, keepdims=True)
+
+
+def decide(risks: np.ndarray, shares: np.ndarray, cutoff: float | None) -> np.ndarray:
+    """Each row's class. Without a cut-off, the class whose risk is the largest multiple of its share.
+
+    With two classes that is the cut-off at the prevalence, and with any number it gives the best mean sensitivity.
+    """
+    return (risks / shares).argmax(1) if cutoff is None else (risks[:, 1] >= cutoff).astype(np.intp)

@@ -1,0 +1,59 @@
+"""A model's performance at one cut-off and prevalence, as the window, the charts and the reports show it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from desktop_app.evaluation.bins import RiskBins
+from desktop_app.evaluation.decisions import Counts
+from desktop_app.evaluation.estimates import Estimate
+
+Grade = Literal["chance", "weak", "fair", "good", "excellent"]
+
+
+@dataclass(frozen=True, eq=False)
+class ClassResult:
+    """One class against all the others. A measure that is undefined or withheld is absent."""
+
+    name: str
+    prevalence: float
+    measures: dict[str, Estimate]
+    counts: Counts
+    per_thousand: Counts
+    bins: RiskBins
+
+
+@dataclass(frozen=True)
+class SubgroupResult:
+    column: str
+    level: str
+    rows: int
+    patients: int
+    prevalence: float | None  # with two classes
+    measures: dict[str, Estimate]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    grade: Grade
+    headline: str
+    sentences: tuple[str, ...]
+    warnings: tuple[str, ...]
+    too_small: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    classes: tuple[str, ...]
+    rows: int
+    patients: int
+    design: str
+    shares: tuple[float, ...]  # of the classes, which the counts assume
+    cohort_shares: tuple[float, ...]  # among the patients measured
+    cutoff: float | None  # with two classes
+    measures: dict[str, Estimate]  # with more than two classes, their means
+    confusion: np.ndarray  # true class × decided class
+    per_class: tuple[ClassResult, ...]  # with two classes, the sick one alone
+    subgroups: tuple[SubgroupResult, ...]
+    verdict: Verdict

@@ -1,0 +1,107 @@
+"""The measures that need no cut-off, and their paired differences. Intervals come from each row's influence."""
+
+import numpy as np
+
+from desktop_app.evaluation.calibration import fit_calibration, log_risks
+from desktop_app.evaluation.estimates import Estimate, around, proportion
+from desktop_app.evaluation.held_out import HeldOut
+
+Figure = tuple[float, np.ndarray]  # a value, and how far each row moves it
+FLAT = 0.01  # log-odds that spread less than this have no slope to measure
+
+
+def two_class_scores(held_out: HeldOut) -> dict[str, Estimate]:
+    scores = losses(held_out)
+    if held_out.shares.all():
+        scores |= _auc_estimate(held_out) | _calibration(held_out)
+    return scores
+
+
+def losses(held_out: HeldOut) -> dict[str, Estimate]:
+    """Log loss and Brier score. A few bad misses skew both, so their intervals are made on the log scale."""
+    estimates = {}
+    for key, (value, influence) in _losses(held_out).items():
+        factor = around(0, held_out.variance(influence / max(value, 1e-300)))
+        ceiling = np.inf if key == "log_loss" else 1 if held_out.classes == 2 else 2
+        high = min(value * np.exp(factor.high), ceiling)
+        estimates[key] = Estimate(value, float(value * np.exp(factor.low)), float(high))
+    return estimates
+
+
+def paired_differences(first: HeldOut, second: HeldOut) -> dict[str, Estimate]:
+    """AUC, log loss and Brier score of `first` less those of `second`, on the same rows and folds."""
+    ours, theirs = (_mean_auc(held_out) | _losses(held_out) for held_out in (first, second))
+    less_stable = max(first, second, key=lambda held_out: held_out.inflation)
+    return {
+        key: around(value - theirs[key][0], less_stable.variance(influence - theirs[key][1]))
+        for key, (value, influence) in ours.items()
+    }
+
+
+def _losses(held_out: HeldOut) -> dict[str, Figure]:
+    rows = np.arange(len(held_out.y))
+    errors = held_out.risks.copy()
+    errors[rows, held_out.y] -= 1
+    each = {
+        "log_loss": -log_risks(held_out.risks[rows, held_out.y]),
+        "brier": np.einsum("ij,ij->i", errors, errors) / (2 if held_out.classes == 2 else 1),
+    }
+    return {key: (float(loss.mean()), (loss - loss.mean()) / len(rows)) for key, loss in each.items()}
+
+
+def _auc(held_out: HeldOut) -> Figure | None:
+    """DeLong's AUC over the pairs that share a fold.
+
+    Across folds it would compare different models: a fold with more of the sick leaves fewer to learn from, so its
+    risks are all a little lower, and a near-constant model would score below chance.
+    """
+    won, rivals = np.zeros(len(held_out.y)), np.zeros(len(held_out.y))
+    risk, is_sick = held_out.aligned[:, 1], held_out.y == 1
+    for fold in range(int(held_out.fold.max()) + 1):
+        sick, healthy = (np.flatnonzero((held_out.fold == fold) & side) for side in (is_sick, ~is_sick))
+        won[sick], won[healthy] = _beaten(risk[sick], risk[healthy]), _beaten(-risk[healthy], -risk[sick])
+        rivals[sick], rivals[healthy] = len(healthy), len(sick)
+    pairs = rivals[is_sick].sum()
+    if not pairs:
+        return None
+    auc = float(won[is_sick].sum() / pairs)
+    return auc, (won - auc * rivals) / pairs
+
+
+def _beaten(values: np.ndarray, others: np.ndarray) -> np.ndarray:
+    others = np.sort(others)
+    return (others.searchsorted(values, "left") + others.searchsorted(values, "right")) / 2
+
+
+def _mean_auc(held_out: HeldOut) -> dict[str, Figure]:
+    classes = [1] if held_out.classes == 2 else range(held_out.classes)
+    each = [figure for k in classes if (figure := _auc(held_out.one_class(k)))]
+    if not each:
+        return {}
+    return {"auc": (float(np.mean([auc for auc, _ in each])), np.mean([influence for _, influence in each], 0))}
+
+
+def _auc_estimate(held_out: HeldOut) -> dict[str, Estimate]:
+    """A score interval, as for a share of so many patients. DeLong's variance says how many, but it vanishes at an
+    AUC of 1 and is shaky in small cohorts, so Hanley and McNeil's formula for the classes' sizes caps the number."""
+    if not (figure := _auc(held_out)):
+        return {}
+    auc, influence = figure
+    healthy, sick = held_out.evidence
+    shape = (1 - auc) / (2 - auc) + auc / (1 + auc)
+    patients = healthy * sick / (1 + ((healthy + sick) / 2 - 1) * shape)
+    if 0 < auc < 1 and (variance := held_out.variance(influence)) > 0:
+        patients = min(patients, auc * (1 - auc) / variance)
+    return {"auc": proportion(auc * patients, patients)}
+
+
+def _calibration(held_out: HeldOut) -> dict[str, Estimate]:
+    """The intercept is that of a slope fixed at 1: it says whether the risks are right on average."""
+    outcomes = np.eye(2)[held_out.y]
+    varies = np.diff(log_risks(held_out.aligned)).std() > FLAT
+    estimates = {}
+    for key, free_slope in (("calibration_slope", True), ("calibration_intercept", False)):
+        if (varies or not free_slope) and (fit := fit_calibration(held_out.risks, outcomes, free_slope=free_slope)):
+            variance = max(held_out.variance(fit.influence[0]), fit.variances[0] * held_out.inflation)
+            estimates[key] = around(fit.slope if free_slope else fit.offsets[1], variance)
+    return estimates

@@ -1,0 +1,109 @@
+"""The figures in plain words."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from desktop_app.evaluation.estimates import Estimate
+from desktop_app.evaluation.results import ClassResult, Grade, SubgroupResult, Verdict
+from desktop_app.evaluation.stored import Evaluation
+from desktop_app.evaluation.wording import counted, percent
+
+GRADES: tuple[tuple[float, Grade, str], ...] = (
+    (0.9, "excellent", "very well"),
+    (0.8, "good", "well"),
+    (0.7, "fair", "fairly well"),
+    (0.0, "weak", "only weakly"),
+)
+# A calibration fault is worth a warning when it is this large, and its interval leaves no doubt of it.
+WRONG_INTERCEPT = 0.2
+WRONG_SLOPE = 0.2
+
+
+def verdict(
+    evaluation: Evaluation,
+    measures: dict[str, Estimate],
+    per_class: Sequence[ClassResult],
+    subgroups: Sequence[SubgroupResult],
+    cutoff: float | None,
+    *,
+    one_sided: bool,
+) -> Verdict:
+    patients, needed = evaluation.overall.patients, evaluation.patients_needed
+    too_small = patients < needed
+    warnings = []
+    if too_small:
+        about = round(needed, 2 - len(str(needed)))
+        warnings.append(
+            f"The cohort is too small to rely on: it has {counted(patients, 'patient')}, where "
+            f"{f'about {about:,}' if about > patients else 'a few more'} are needed. "
+            "Results on new patients may differ a good deal from these."
+        )
+    if (auc := measures.get("auc")) is None:
+        why = "outcomes are confirmed mostly for those called back" if one_sided else "too few have each outcome"
+        return Verdict("chance", f"These patients cannot show how good the model is: {why}.", (), (), too_small)
+
+    grade: Grade = "chance"
+    headline = "This model is no better than chance, as far as these patients can show. Do not rely on it."
+    if auc.low > 0.5:
+        grade, how = next((grade, how) for least, grade, how in GRADES if auc.value >= least)
+        what = "the diagnoses apart" if cutoff is None else "the sick from the healthy"
+        headline = f"This model tells {what} {how}{', but the cohort is too small to be sure' if too_small else ''}."
+        warnings += [*_calibration_faults(measures), *_weak_parts(auc, per_class, subgroups)]
+    counts = _each_class(per_class) if cutoff is None else _two_classes(per_class[0], cutoff)
+    sentences = (*counts, _assumption(per_class, evaluation.overall.shares[-len(per_class) :]))
+    return Verdict(grade, headline, sentences, tuple(warnings), too_small)
+
+
+def _two_classes(sick: ClassResult, cutoff: float) -> Iterator[str]:
+    counts = sick.per_thousand
+    yield (
+        f"Of 1,000 patients like these, {counts.sick:,} {_are(counts.sick)} sick: "
+        f"the model finds {counts.found:,} and misses {counts.missed:,}."
+    )
+    yield (
+        f"Of the {counts.healthy:,} who {_are(counts.healthy)} healthy, {counts.false_alarms:,} "
+        f"{_are(counts.false_alarms)} called back needlessly."
+    )
+    yield f"A patient is called back at an estimated risk of {percent(cutoff)} or more."
+
+
+def _each_class(per_class: Sequence[ClassResult]) -> Iterator[str]:
+    right = min(sum(result.per_thousand.found for result in per_class), 1000)
+    yield f"Of 1,000 patients like these, about {right:,} get the right diagnosis."
+    for result in per_class:
+        counts = result.per_thousand
+        yield (
+            f"“{result.name}”: of {counts.sick:,} who have it, the model finds {counts.found:,} and misses "
+            f"{counts.missed:,}, and it wrongly names {counted(counts.false_alarms, 'other')}."
+        )
+
+
+def _assumption(per_class: Sequence[ClassResult], measured: np.ndarray) -> str:
+    as_measured = np.allclose([result.prevalence for result in per_class], measured)
+    if len(per_class) > 1:
+        return f"This assumes that each diagnosis is as common as {'in the file' if as_measured else 'stated above'}."
+    source = ", as in the file" if as_measured else f" (in the file, {percent(measured[0])} were)"
+    return f"This assumes that {percent(per_class[0].prevalence)} of patients are sick{source}."
+
+
+def _calibration_faults(measures: dict[str, Estimate]) -> Iterator[str]:
+    intercept, slope = measures.get("calibration_intercept"), measures.get("calibration_slope")
+    if intercept and abs(intercept.value) > WRONG_INTERCEPT and not intercept.low <= 0 <= intercept.high:
+        yield f"On the whole, its estimated risks are too {'low' if intercept.value > 0 else 'high'}."
+    if slope and abs(slope.value - 1) > WRONG_SLOPE and not slope.low <= 1 <= slope.high:
+        fault = "extreme: the high ones too high" if slope.value < 1 else "cautious: the high ones too low"
+        yield f"Its estimated risks are too {fault}, and the low ones the other way."
+
+
+def _weak_parts(auc: Estimate, per_class: Sequence[ClassResult], subgroups: Sequence[SubgroupResult]) -> Iterator[str]:
+    for result in per_class:
+        if (own := result.measures.get("auc")) and own.low <= 0.5:
+            yield f"It recognises “{result.name}” no better than chance."
+    for subgroup in subgroups:
+        if (own := subgroup.measures.get("auc")) and own.high < auc.low:
+            yield f"It does less well where {subgroup.column} is {subgroup.level}."
+
+
+def _are(number: int) -> str:
+    return "is" if number == 1 else "are"
