@@ -1,0 +1,105 @@
+"""Reading one column of new patients as the model's input, and checking each value against the training cohort."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from desktop_app.sheets.cells import UNSAVED_FORMULA, Cells, number_text
+from desktop_app.sheets.columns import Marks
+from desktop_app.sheets.levels import level_finder
+from desktop_app.sheets.numbers import Numbers, NumberScan, unit_key
+from desktop_app.sheets.plausibility import can_soar
+from desktop_app.sheets.profile import InputProfile
+
+_FEWEST_TO_COMPARE = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Doubt:
+    rows: np.ndarray  # a mask
+    message: str  # follows the input's name and the cell
+    refuses: bool = False
+    usable: bool = False  # the value goes to the model all the same
+
+
+def read_input(profile: InputProfile, cells: Cells, marks: Marks, unit: str = "") -> tuple[np.ndarray, list[Doubt]]:
+    """The values for the model, with gaps where there is doubt. `unit` is the one in the file's header."""
+    cells = cells.answered(profile.blank_answer)
+    if profile.kind == "numeric":
+        numbers = NumberScan(cells).read(marks.proven, profile.unit or unit, profile.median, marks.likely)
+        values, gap = numbers.values, np.nan
+        doubts = [*_unread(profile, cells, numbers), *_out_of_range(profile, values)]
+        if unit and profile.unit and unit_key(unit) != unit_key(profile.unit):
+            doubts = [Doubt(~np.isnan(values), f"is in {unit}, but the model needs {profile.unit}.", True)]
+    else:
+        cells = cells.as_text()
+        places = list(map(level_finder(profile.levels), cells.texts))
+        values, gap = cells.by_row([-1 if place is None else place for place in places], -1), -1
+        unseen = cells.by_row([place is None for place in places], False)
+        doubts = [Doubt(unseen, "is not an answer that the model has learned, so it counts as missing.")]
+    if UNSAVED_FORMULA in cells.texts:
+        doubts.append(Doubt(cells.where(UNSAVED_FORMULA.__eq__), "is a formula with no saved result.", True))
+    doubts = [doubt for doubt in doubts if doubt.rows.any()]
+    for doubt in doubts:
+        if not doubt.usable:
+            values = np.where(doubt.rows, gap, values)
+    return values, doubts
+
+
+def _unread(profile: InputProfile, cells: Cells, numbers: Numbers) -> Iterator[Doubt]:
+    def rows(texts: np.ndarray) -> np.ndarray:
+        return cells.by_row(texts, False)
+
+    garbled = numbers.unreadable & np.array([any(map(str.isdigit, text)) for text in cells.texts])
+    yield Doubt(rows(garbled), "cannot be read as a number.", refuses=True)
+    yield Doubt(rows(numbers.unreadable & ~garbled), "is not a number, so it counts as missing.")
+    needed = f"the model's {profile.unit}" if profile.unit else "the other cells"
+    yield Doubt(rows(numbers.other_unit), f"is in another unit than {needed}.", refuses=True)
+    if numbers.ambiguous:
+        yield Doubt(rows(numbers.either_way), "may have a decimal or a thousands mark.", refuses=True)
+
+
+def _believable(profile: InputProfile) -> tuple[float, float]:
+    """Past these a value is a slip or in another unit. The longer the cohort's tail, the further they lie."""
+    assert profile.outer is not None and profile.median is not None
+    (low, high), median, rule = profile.outer, profile.median, profile.plausible
+    if rule.lowest is not None and rule.highest is not None and (rule.lowest > 0 or rule.highest < 4 * high):
+        return -np.inf, np.inf  # the measure's own limits are known, and decide
+    if low <= 0 or median <= 0:
+        reach = 10 * (high - low) if median > 0 or low < 0 else 100 * max(high, 1)
+        reach = reach or np.inf
+        return (low - reach if low < 0 else -high - 1), high + reach
+    least_factor = 15 if can_soar(profile.name) else 4
+    return low / max(4, (median / low) ** 2), high * min(max(least_factor, (high / median) ** 2), 50)
+
+
+def _out_of_range(profile: InputProfile, values: np.ndarray) -> Iterator[Doubt]:
+    assert profile.outer is not None and profile.usual is not None and profile.median is not None
+    usual = f"{number_text(profile.usual[0])} to {number_text(profile.usual[1])} {profile.unit}".strip()
+    uncollected = profile.plausible.uncollected(values)
+    yield Doubt(uncollected, "stands for “not measured”, as it did in training, so it counts as missing.")
+
+    low, high = profile.outer
+    least, most = _believable(profile)
+    if low < 0.3 * profile.median or (low <= 2 and low % 1 == 0 and profile.median % 1 == 0):
+        least = min(least, 0)  # a count, or a measure that reaches down to nothing
+    wrong = (profile.plausible.impossible(values) | (values < least) | (values > most)) & ~uncollected
+    message = f"cannot be right, or is in another unit: the model's patients mostly had {usual}."
+    yield Doubt(wrong, message, refuses=True)
+
+    rest = ~np.isnan(values) & ~wrong & ~uncollected
+    margin = max((high - low) / 2, 1.0 if high - low >= 1 or high == low else 0)
+    far = rest & (
+        (values < max(low - margin, low / 2 if low > 0 and least > 0 else -np.inf)) | (values > high + margin)
+    )
+    yield Doubt(
+        far, f"is far outside the training range, which was mostly {usual}. Check it and its unit.", usable=True
+    )
+
+    present = values[rest | wrong]
+    if len(present) >= _FEWEST_TO_COMPARE and profile.usual[0] > 0:
+        middle, (bottom, top) = np.median(present), profile.usual
+        if middle > max(top, 1.7 * profile.median) or middle < min(bottom, profile.median / 1.7):
+            message = f"may be in another unit: most values in this file are outside the model's usual {usual}."
+            yield Doubt(rest & ~far, message, usable=True)

@@ -1,0 +1,107 @@
+"""What every format is read with, and into."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, time
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+
+from desktop_app.errors import PolyclinicError
+from desktop_app.progress import Progress, Step
+from desktop_app.sheets.cells import Cells, CellsBuilder
+from desktop_app.sheets.findings import Finding, quoted
+from desktop_app.sheets.limits import check_shape
+
+_BLOCK_CELLS = 100_000  # few enough that no single call keeps the window's thread waiting
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """None leaves a choice to the reader."""
+
+    sheet: str | None = None
+    header_row: int | None = None  # from 1; 0 for a table without a header
+    separator: str | None = None
+    encoding: str | None = None
+    decimal: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    columns: list[Cells]  # from the sheet's first row and column
+    options: ReadOptions
+    sheet_names: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    line_widths: tuple[int, ...] = ()  # of a text file's first lines, in cells
+
+
+def damaged() -> PolyclinicError:
+    return PolyclinicError(
+        "The file is damaged or incomplete, and cannot be read. Copy it again, or open it in the program that made "
+        "it and save a new copy."
+    )
+
+
+def _text(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, datetime) and value.time() == time():
+        return str(value.date())
+    return str(value)
+
+
+def add_values(builder: CellsBuilder, values: np.ndarray) -> None:
+    """Adds a block of one column's Python values: numbers, texts, dates, truth values and None."""
+    types = set(map(type, values))
+    if types <= {float, int, type(None)}:
+        builder.add_numbers(values.astype(float))
+        return
+    numbers = None
+    if types & {float, int}:
+        is_number = np.array([type(value) in (float, int) for value in values])
+        numbers, values = np.where(is_number, values, None).astype(float), np.where(is_number, None, values)
+    codes, distinct = pd.factorize(values)
+    builder.add_texts(codes, [_text(value) for value in distinct], numbers)
+
+
+def gather(rows: Iterable[Sequence[object]], height: int, width: int, progress: Progress) -> list[Cells]:
+    """Columns from rows that all have `width` values."""
+    check_shape(height, width)
+    builders = [CellsBuilder() for _ in range(width)]
+    rows, done = iter(rows), 0
+    while width and (block := list(islice(rows, max(_BLOCK_CELLS // width, 1)))):
+        progress(Step(done / height))
+        for builder, values in zip(builders, np.array(block, dtype=object).T, strict=True):
+            add_values(builder, values)
+        done += len(block)
+    return [builder.finish() for builder in builders]
+
+
+def table_score(first_rows: Sequence[Sequence[object]], height: int) -> float:
+    """How much a sheet looks like the patient table, beside a cover, a summary or a long list of codes."""
+    filled = [count for row in first_rows if (count := sum(cell not in (None, "") for cell in row))]
+    if not filled:
+        return 0
+    rows = len(filled) * height / len(first_rows)
+    numbered = sum(any(isinstance(c, float | int) or str(c)[:1].isdigit() for c in row) for row in first_rows)
+    return float(np.median(filled)) * math.sqrt(rows - 0.9) * (1 + 2 * numbered / len(filled))
+
+
+def choose_sheet(scores: dict[str, float], wanted: str | None) -> tuple[str, tuple[Finding, ...]]:
+    if wanted is not None:
+        for name in scores:
+            if name.casefold().strip() == wanted.casefold().strip():
+                return name, ()
+        raise PolyclinicError(f"The file has no sheet “{wanted}”. Its sheets are {quoted(scores, 20)}.")
+    if not scores:
+        raise PolyclinicError("The file is empty: it holds no table.")
+    best = max(scores, key=scores.__getitem__)
+    others = [name for name, score in scores.items() if name != best and score > 0]
+    if not others:
+        return best, ()
+    rival = any(scores[name] > scores[best] / 3 for name in others)
+    message = f"The sheet “{best}” was read, and not {quoted(others, 5)}. Choose another if the patients are there."
+    return best, (Finding("layout", None, message, serious=rival),)

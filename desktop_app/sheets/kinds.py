@@ -1,0 +1,123 @@
+"""Proposing a column's kind from its name and its cells."""
+
+import re
+from collections.abc import Callable
+
+import numpy as np
+
+from desktop_app.sheets import headers
+from desktop_app.sheets.cells import Cells
+from desktop_app.sheets.column import Kind
+from desktop_app.sheets.dates import is_date, is_date_number
+from desktop_app.sheets.numbers import NumberScan, parse_number, unit_key
+from desktop_app.sheets.plausibility import is_measure
+from desktop_app.sheets.words import UNDECIDED, fold, is_missing
+
+_SAMPLE = 400
+_MANY_NUMBERS = 8  # distinct numbers that make a column a measurement, whatever else was typed in it
+_CODE = re.compile(r"[^\W\d_]{1,4}[-_ /]?\d[\w./-]*")
+
+
+def _sample(cells: Cells) -> list[str]:
+    """Filled cells from all over the column."""
+    rows = np.flatnonzero(cells.codes)
+    spread = rows[:: max(len(rows) // _SAMPLE, 1)]
+    texts = [text for row in spread.tolist() if not is_missing(text := cells.shown(row))]
+    return texts or [text for text in cells.texts if not is_missing(text)]
+
+
+def _share(texts: list[str], test: Callable[[str], object]) -> float:
+    return sum(1 for text in texts if test(text)) / len(texts)
+
+
+def _holds_numbers(scan: NumberScan) -> bool:
+    cells, counts = scan.cells, scan.cells.counts
+    words = [i for i in np.flatnonzero(~scan.parsed & ~scan.missing) if fold(cells.texts[i]) not in UNDECIDED]
+    exact = scan.parsed & (scan.sides == 0)
+    numbers = scan.stored + counts[scan.parsed].sum()
+    if not words and not scan.with_unit.any() and not scan.sides.any():
+        return numbers > 0
+    if sum(1 for index in words if _CODE.fullmatch(cells.texts[index])) >= 3:
+        return False  # diagnosis codes, where V57 stands beside 428
+    distinct = set(scan.values[exact])
+    if cells.numbers is not None:
+        distinct.update(np.unique(cells.numbers[~np.isnan(cells.numbers)])[:_MANY_NUMBERS])
+    units = {unit_key(typed.unit) for typed in scan.typed if typed and typed.unit}
+    if len(distinct) >= _MANY_NUMBERS:
+        return numbers > counts[words].sum() and len(units) <= max(4, len(distinct) / 10)
+    # Among a few numbers, 2a, 1+ and “trace” are answers in their own right. Only a stray word is a slip.
+    plain = scan.stored + counts[exact].sum()
+    graded = any(cells.texts[index].endswith("+") for index in words)
+    one_unit = len(units) <= 1 and all(map(headers.is_unit, units))
+    stray = counts[words].sum() <= (0.02 if all(value % 1 == 0 for value in distinct) else 0.3) * numbers
+    return one_unit and stray and not graded and len(distinct) > 1 + bool(words) and plain > numbers / 2
+
+
+def _number_kind(name: str, scan: NumberScan, sample: list[str], first: bool) -> Kind:
+    values = scan.read(None).values
+    values = values[~np.isnan(values)]
+    if not len(values) or (values != np.floor(values)).any() or scan.with_unit.any() or scan.sides.any():
+        return "numeric"
+    if headers.names_date(name) and _share(sample, is_date_number) > 0.9:
+        return "date"
+    low, high = values.min(), values.max()
+    if low != high and low >= -1 and high <= 4 and ((values == low) | (values == high)).all():
+        return "binary"
+    if is_measure(name) or low < 0:
+        return "numeric"
+    distinct = len(np.unique(values))
+    unique = distinct >= 0.9 * len(values)
+    if headers.names_numbering(name) and unique and (distinct >= 5 or first):
+        return "id"
+    padded = _share(sample, re.compile(r"0\d{2,}").fullmatch) > 0.05
+    if padded or headers.names_codes(name):
+        return "id" if distinct > len(values) / 2 or (first and distinct >= 20) else "nominal"
+    steps = np.diff(values)
+    counting = unique and distinct >= 10 and (steps == 1).mean() > 0.9 and (first or low <= 1)
+    visits = first and distinct >= 20 and low >= 1 and np.isin(steps, (0, 1)).all()
+    serial = distinct >= 10 and (values % 10 != 0).mean() > 0.5 and (low >= 1e7 or (first and unique and low >= 1e4))
+    return "id" if counting or visits or (serial and high < 10 * low) else "numeric"
+
+
+def _word_kind(cells: Cells, sample: list[str], first: bool) -> Kind:
+    cells = cells.as_text()
+    filled = cells.counts[1:].sum()
+    distinct = len(cells.texts) - 1
+    if distinct <= 5000:
+        distinct = len({fold(text) for text in cells.texts if not is_missing(text)})
+    if np.mean([len(text) for text in sample]) > 60:
+        return "text"
+    coded = _share(
+        sample, lambda text: re.fullmatch(r"[\w./-]*\d[\w./-]*", text) and not re.fullmatch(r"\d+/\d+", text)
+    )
+    if distinct >= 10 and distinct > filled / 2:
+        return "id" if coded > 0.9 and distinct > 0.8 * filled else "text"
+    if first and coded > 0.9 and (distinct == filled or (distinct >= 20 and distinct > filled / 30)):
+        return "id"
+    wordy = _share(sample, lambda text: text.count(" ") >= 3) > 0.5
+    return "text" if wordy and distinct >= 10 and distinct > filled / 5 else "nominal"
+
+
+def propose(name: str, cells: Cells, first: bool) -> tuple[Kind, NumberScan | None]:
+    """The kind, with the scan of its numbers if one was made. Columns of answers are all “nominal” or “binary” here."""
+    if headers.id_rank(name) and not _is_answers(name, cells):
+        return "id", None
+    sample = _sample(cells) if cells.numbers is None or len(cells.texts) > 1 else []
+    if cells.numbers is None and not sample:
+        return "text", None
+    few = list(dict.fromkeys(sample))[:50]
+    if few and _share(few, is_date) > 0.6:
+        return "date", None
+    if headers.names_prose(name):
+        return "text", None
+    if cells.numbers is not None or any(map(parse_number, few)):
+        scan = NumberScan(cells)
+        if _holds_numbers(scan):
+            return _number_kind(name, scan, sample or _sample(cells), first), scan
+    return (_word_kind(cells, sample, first) if sample else "text"), None
+
+
+def _is_answers(name: str, cells: Cells) -> bool:
+    """Whether a name like “Patient” or “Admission code” heads a handful of answers that are given over and over."""
+    distinct = len(cells.as_text().texts) - 1
+    return headers.id_rank(name) < 3 and name.casefold() != "id" and distinct <= min(12, len(cells) / 10)

@@ -1,0 +1,38 @@
+"""The sizes past which a file is refused. All are far above what a clinic brings."""
+
+from desktop_app.errors import PolyclinicError
+
+MAX_ROWS = 1_048_576  # as in Excel
+MAX_COLUMNS = 5_000
+MAX_CELLS = 64_000_000
+MAX_CELL_LENGTH = 32_767  # as in Excel
+MAX_FILE_BYTES = 600_000_000
+MAX_UNPACKED_BYTES = 2_500_000_000
+MAX_PART_BYTES = 300_000_000  # for the parts of a workbook that are held in memory whole
+
+
+def _check(size: int, limit: int, what: str) -> None:
+    if size > limit:
+        raise PolyclinicError(
+            f"The file is too large: it has more than {limit:,} {what}, which is the limit. "
+            "Save the part that you need as a new file."
+        )
+
+
+def check_shape(rows: int, columns: int) -> None:
+    _check(rows, MAX_ROWS, "rows")
+    _check(columns, MAX_COLUMNS, "columns")
+    _check(rows * columns, MAX_CELLS, "cells")
+
+
+def check_cell_length(length: int) -> None:
+    _check(length, MAX_CELL_LENGTH, "characters in one cell")
+
+
+def check_file_size(size: int) -> None:
+    _check(size, MAX_FILE_BYTES, "bytes")
+
+
+def check_unpacked_size(total: int, largest_part: int) -> None:
+    _check(total, MAX_UNPACKED_BYTES, "bytes when unpacked")
+    _check(largest_part, MAX_PART_BYTES, "bytes in one part when unpacked")

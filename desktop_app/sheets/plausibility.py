@@ -1,0 +1,145 @@
+"""Values that cannot be measurements: codes for “not measured”, and impossible sizes."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from desktop_app.sheets.headers import name_words
+
+# Each measure's names, then for each of its units: the medians that show that unit, and the values possible in it.
+_MEASURES: tuple[tuple[str, tuple[tuple[float, float, float, float], ...]], ...] = (
+    (r"age|alter|edad|idade|eta|leeftijd|wiek|возраст|年龄|年齢", ((1, 100, 0, 120),)),
+    (r"systol\w+|sistol\w+|sbp|sys ?bp|bp ?sys|ap hi|trestbps|pas|сад|收缩压", ((80, 200, 40, 300),)),
+    (r"diastol\w+|dbp|dia ?bp|bp ?dia|ap lo|дад|舒张压", ((40, 120, 20, 200),)),
+    (r"bp|blood ?pressure|blutdruck|давление|血压", ((40, 200, 20, 300),)),
+    (r"bmi|imc|body mass index|имт|体重指数", ((14, 50, 7, 150),)),
+    (r"height|taille|grosse|talla|altura|рост|身高|身長", ((130, 200, 40, 260), (1.3, 2, 0.4, 2.6))),
+    (r"weight|poids|gewicht|peso|вес|体重", ((40, 250, 1, 900),)),
+    (r"pulse(?! pressure)|heart ?rate|puls|pouls|пульс|чсс|心率|脉搏", ((50, 160, 15, 320),)),
+    (r"temp|temperatur[ea]?|температура|体温", ((35, 41, 20, 46), (95, 105, 68, 115))),
+    (r"sp ?o2|sa ?o2|oxygen saturation", ((80, 100, 20, 100),)),
+    (r"sodium|sod|natrium|натрий", ((125, 155, 90, 210),)),
+    (r"potassium|pot|kalium|калий", ((3, 6, 1, 13),)),
+    (r"hb ?a1c|a1c|糖化血红蛋白", ((4, 13, 2, 25), (25, 110, 9, 250))),
+    (r"glu[ck]ose|glucosa|gl[yi]cemi[ea]|blood sugar|глюкоза|血糖", ((3, 15, 0.5, 60), (60, 300, 12, 2700))),
+    (r"(tot ?)?chol|cholesterol|cholesterin|colesterol|холестерин|总胆固醇", ((3, 8, 0.5, 50), (120, 320, 20, 2000))),
+)
+_NEVER_ZERO = (
+    r"insulin[ea]?|инсулин|胰岛素|skin ?(thickness|fold)|triceps|waist|hdl|ldl|triglycerides?|creatinine?|albumin"
+    r"|ha?emoglobin|hgb|platelets?|urea"
+)
+_SOARING = (
+    r"creat\w*|cr|sc|bili\w*|crp|alt|ast|ggt|sgpt|sgot|alp|ck|cpk|ldh|tsh|psa|troponin|ferritin|d dimer|bnp|lipase"
+    r"|amylase|triglycerides?|tg|wbc|urea|bun|lactate|креатинин|肌酐"
+)
+# A name with one of these words is not the measure itself, and its zeros are real.
+_DERIVED = (
+    r"change|diff\w*|delta|gain|loss|lost|z|sds|score|centile|percentile|ratio|log|dose|dosage|units|urine|urinary|sd"
+    r"|variability|number|num|count of|times|per day|days|weeks|months|duration|since|at|first|onset|gestational|drop"
+    r"|cig\w*|pack\w*|smok\w*|alcohol|drinks|pregnanc\w*|minutes|hours|meds|medications?"
+)
+_CODES = (99, 99.9, 777, 888, 998, 999, 999.9, 999.99, 7777, 8888, 9998, 9999, 99999, 999999)
+_NEGATIVE_CODES = (-1, -7, -8, -9, -88, -99, -999, -9999)
+_FEWEST_DISTINCT = 10  # with fewer, a column is a score or a code, not a measurement
+
+
+@dataclass(frozen=True)
+class Plausible:
+    """What a column can hold. A model stores it, so that new patients are read by the same rule."""
+
+    not_measured: tuple[float, ...] = ()
+    lowest: float | None = None
+    highest: float | None = None
+
+    def uncollected(self, values: np.ndarray) -> np.ndarray:
+        return np.isin(values, self.not_measured)
+
+    def impossible(self, values: np.ndarray) -> np.ndarray:
+        low, high = (
+            (-np.inf if self.lowest is None else self.lowest),
+            (np.inf if self.highest is None else self.highest),
+        )
+        return ((values < low) | (values > high)) & ~self.uncollected(values)
+
+    def doubtful(self, values: np.ndarray) -> np.ndarray:
+        return self.uncollected(values) | self.impossible(values)
+
+
+def _has(pattern: str, name: str) -> bool:
+    # Chinese and Japanese put no spaces between words.
+    return re.search(rf"(?<![a-zа-я])(?:{pattern})(?![a-zа-я])", name_words(name)) is not None
+
+
+def is_measure(name: str) -> bool:
+    return _has(_NEVER_ZERO, name) or any(_has(names, name) for names, _ in _MEASURES)
+
+
+def can_soar(name: str) -> bool:
+    """Whether illness can raise the measure to many times anything that a cohort has shown."""
+    return _has(_SOARING, name)
+
+
+def quantile(ordered: np.ndarray, share: float) -> float:
+    return float(ordered[round(share * (len(ordered) - 1))])
+
+
+def _count(ordered: np.ndarray, value: float) -> int:
+    return int(np.searchsorted(ordered, value, "right") - np.searchsorted(ordered, value))
+
+
+def _codes(ordered: np.ndarray, distinct: np.ndarray) -> list[float]:
+    """Codes such as 999 and -9, where they stand apart from the real values."""
+    candidates = [code for code in (*_CODES, *_NEGATIVE_CODES) if _count(ordered, code)]
+    if len(distinct) == 3 and distinct[2] == 9 and distinct[0] in (0, 1) and distinct[1] == distinct[0] + 1:
+        return [9.0]
+    real = distinct[~np.isin(distinct, candidates)] if candidates else distinct
+    if len(real) < 2:
+        return []
+    found = []
+    for code in candidates:
+        count = _count(ordered, code)
+        if code < 0:
+            apart = real[0] > 0 or (real[0] == 0 and (code < -1 or len(real) > 15)) or code < 4 * min(real[0], -2)
+        else:
+            neighbours = real[max(np.searchsorted(real, code) - 5, 0) :][:10]
+            spike = count >= 3 and count > 5 * max(_count(ordered, value) for value in neighbours)
+            apart = code > real[-1] * (1.5 if count > 1 or code > 990 else 3) or code < real[0] / 5
+            apart = apart or (spike and code > 700)
+        if apart:
+            found.append(float(code))
+    return found
+
+
+def _known_limits(name: str, positive: np.ndarray) -> tuple[float, float] | None:
+    median = quantile(positive, 0.5)
+    units = next((units for names, units in _MEASURES if _has(names, name)), ())
+    for least, most, low, high in units:
+        # Where a tenth of the values are outside, it is the guess at the measure that is wrong.
+        if least <= median <= most and low <= quantile(positive, 0.1) and quantile(positive, 0.9) <= high:
+            return low, high
+    return None
+
+
+def judge(name: str, ordered: np.ndarray) -> Plausible:
+    """The rule for a column, from its name and its sorted values."""
+    distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])] if len(ordered) else ordered
+    codes = _codes(ordered, distinct)
+    real = ordered[~np.isin(ordered, codes)] if codes else ordered
+    positive = real[np.searchsorted(real, 0, "right") :]
+    zeros = _count(real, 0)
+    negatives = len(real) - len(positive) - zeros
+    if len(distinct) < _FEWEST_DISTINCT or not len(positive) or negatives > 0.05 * len(real) or _has(_DERIVED, name):
+        return Plausible(tuple(codes))
+    limits = _known_limits(name, positive)
+    low, median, high = (quantile(positive, share) for share in (0.02, 0.5, 0.98))
+    spread = (quantile(positive, 0.75) - quantile(positive, 0.25)) / 1.35
+    clear_of_zero = len(positive) >= 20 and low > 0.3 * median and median > 3.3 * spread
+    is_age = _has(_MEASURES[0][0], name)
+    named = is_measure(name) and not is_age
+    if zeros and (named or (clear_of_zero and zeros < len(positive))):
+        codes.append(0.0)
+    if limits:
+        return Plausible(tuple(codes), float(limits[0]), float(limits[1]))
+    highest = float(f"{30 * high:.0e}") if clear_of_zero and high < 2 * median and not can_soar(name) else None
+    return Plausible(tuple(codes), 0.0 if named or clear_of_zero else None, highest)

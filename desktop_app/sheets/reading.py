@@ -1,0 +1,110 @@
+"""From a file to a sheet."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from desktop_app.errors import PolyclinicError
+from desktop_app.progress import Progress, Step, part, silent
+from desktop_app.sheets.cells import UNSAVED_FORMULA, Cells
+from desktop_app.sheets.column import Column
+from desktop_app.sheets.columns import Marks, read_column
+from desktop_app.sheets.findings import Finding, counted, quoted, row_list
+from desktop_app.sheets.formats.grid import Grid, ReadOptions
+from desktop_app.sheets.formats.opening import read_grid
+from desktop_app.sheets.kinds import propose
+from desktop_app.sheets.layout import Header, distinct_names, find_header
+from desktop_app.sheets.numbers import file_decimal
+from desktop_app.sheets.patient_rows import find_patients
+from desktop_app.sheets.sheet import Sheet
+
+
+def read_sheet(path: str | Path, options: ReadOptions = ReadOptions(), progress: Progress = silent) -> Sheet:  # noqa: B008
+    path = Path(path)
+    progress(Step(0, "Reading the file"))
+    grid = read_grid(path, options, part(progress, 0, 0.7))
+    filled = np.zeros(max(map(len, grid.columns), default=0), dtype=np.int16)
+    for cells in grid.columns:
+        filled += cells.codes != 0
+    if not filled.any():
+        raise PolyclinicError("The file is empty: it has no data.")
+
+    progress(Step(0.7, "Finding the patients"))
+    header = find_header(grid.columns, filled, grid.options.header_row)
+    used = {
+        i: cells for i, cells in enumerate(grid.columns) if header.names[i] or cells.codes[header.body_start :].any()
+    }
+    rows, skipped = find_patients(list(used.values()), header, filled)
+    if not len(rows):
+        raise PolyclinicError("The file has no patients: there is only a header, with no rows under it.")
+    chosen = slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] == len(rows) - 1 else rows
+    body = {}
+    for place, cells in used.items():
+        progress(Step(0.75))
+        taken = cells.take(chosen)
+        if header.names[place] or taken.codes.any():
+            body[place] = taken
+    names = distinct_names({place: header.names[place] for place in body})
+
+    columns, marks = _typed(names, list(body.values()), grid.options, part(progress, 0.75, 0.97))
+    _check_alignment(grid, header, dict(zip(body, columns, strict=True)), rows)
+    findings = (*grid.findings, *_layout_findings(grid, header, skipped, [header.names[place] for place in body]))
+    options = replace(grid.options, header_row=0 if header.row is None else header.row + 1)
+    sheet = Sheet(path, options, grid.sheet_names, columns, rows + 1, marks, findings)
+    progress(Step(0.97, "Looking for repeated patients"))
+    sheet.findings  # noqa: B018 (worked out here, on the caller's worker thread)
+    progress(Step(1))
+    return sheet
+
+
+def _typed(
+    names: list[str], body: list[Cells], options: ReadOptions, progress: Progress
+) -> tuple[tuple[Column, ...], Marks]:
+    proposals = []
+    votes: Counter[str] = Counter()
+    for index, (name, cells) in enumerate(zip(names, body, strict=True)):
+        progress(Step(index / len(names) / 2))
+        kind, scan = propose(name, cells, first=index == 0)
+        proposals.append((kind, scan))
+        if scan:
+            votes += scan.decimal_votes
+    marks = Marks(options.decimal or file_decimal(votes), "," if options.separator == ";" else ".")
+    columns = []
+    for index, (name, cells, (kind, scan)) in enumerate(zip(names, body, proposals, strict=True)):
+        progress(Step(0.5 + index / len(names) / 2))
+        columns.append(read_column(name, cells, kind, marks, scan))
+    return tuple(columns), marks
+
+
+def _check_alignment(grid: Grid, header: Header, columns: dict[int, Column], rows: np.ndarray) -> None:
+    """In a text file, a row longer than the header has a stray separator, which moves its cells to wrong columns."""
+    if header.row is None or header.row >= len(grid.line_widths):
+        return
+    width = max(grid.line_widths[row] for row in header.rows)
+    spilled = [column for place, column in columns.items() if place >= width]
+    last = columns.get(width - 1)
+    if spilled and not (last and last.kind == "text"):
+        longer = rows[np.any([column.cells.codes != 0 for column in spilled], axis=0)]
+        raise PolyclinicError(
+            f"There are more cells than the header has names in {row_list(longer + 1)}, so values would land in the "
+            f"wrong columns. Look there for a stray “{grid.options.separator}”, such as a decimal comma or a comma in "
+            "a name, or add the missing name to the header."
+        )
+
+
+def _layout_findings(grid: Grid, header: Header, skipped: np.ndarray, names: list[str]) -> Iterator[Finding]:
+    if header.row is None:
+        yield Finding("layout", None, "No header row was found, so the columns are named by letter.", serious=True)
+    elif any(cells.codes[: header.row].any() for cells in grid.columns):
+        yield Finding("layout", None, f"The header is in row {header.row + 1}. The rows above it are not patients.")
+    if len(skipped):
+        firsts = (next(text for cells in grid.columns if (text := cells.shown(row))) for row in skipped[:20])
+        examples = quoted(text for text in dict.fromkeys(firsts) if text != UNSAVED_FORMULA)
+        message = f"Skipped {counted(len(skipped), 'row')} of totals, notes or repeated headers ({examples})"
+        yield Finding("skipped", None, f"{message}: {row_list(skipped + 1)}.")
+    for name, count in Counter(names).items():
+        if name and count > 1:
+            yield Finding("layout", name, f"{count} columns have this name. The later ones are numbered.", serious=True)
