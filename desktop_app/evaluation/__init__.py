@@ -9,10 +9,12 @@ from desktop_app.evaluation.calibration import fit_calibration, log_risks
 from desktop_app.evaluation.confirmation import Confirmation
 from desktop_app.evaluation.cross_validation import (
     FOLDS,
+    Learner,
     assign_folds,
     cross_validate,
     learn_and_cross_validate,
     risks_of,
+    sample_patients,
 )
 from desktop_app.evaluation.curves import (
     Calibration,
@@ -32,10 +34,19 @@ from desktop_app.evaluation.estimates import MEASURES, Estimate, Measure, propor
 from desktop_app.evaluation.held_out import HeldOut, class_patients, class_shares, decide, shifted
 from desktop_app.evaluation.results import Assessment, ClassResult, SubgroupResult, Verdict
 from desktop_app.evaluation.scores import paired_differences
-from desktop_app.evaluation.stored import FEWEST_TO_TRUST, Evaluation, evaluate, require_cutoff, require_shares
+from desktop_app.evaluation.stored import (
+    FEWEST_IN_SUBGROUP,
+    FEWEST_TO_TRUST,
+    Evaluation,
+    evaluate,
+    require_cutoff,
+    require_shares,
+)
+from desktop_app.evaluation.verdict import calibration_faults
 from desktop_app.evaluation.wording import counted, percent
 
 __all__ = [
+    "FEWEST_IN_SUBGROUP",
     "FEWEST_TO_TRUST",
     "FOLDS",
     "MEASURES",
@@ -50,6 +61,7 @@ __all__ = [
     "Estimate",
     "Evaluation",
     "HeldOut",
+    "Learner",
     "Measure",
     "PrecisionRecall",
     "RiskBins",
@@ -60,6 +72,7 @@ __all__ = [
     "assign_folds",
     "bins_at",
     "calibration_curve",
+    "calibration_faults",
     "class_patients",
     "class_shares",
     "counted",
@@ -80,6 +93,7 @@ __all__ = [
     "risk_distributions",
     "risks_of",
     "roc_curve",
+    "sample_patients",
     "shifted",
     "times_odds",
 ]

@@ -38,6 +38,15 @@ def assign_folds(y: np.ndarray, groups: np.ndarray | None, folds: int = FOLDS, s
     return (np.lexsort((shuffle, -visits, stratum)).argsort() % folds)[patient]
 
 
+def sample_patients(y: np.ndarray, groups: np.ndarray | None, most_rows: int) -> np.ndarray:
+    """The rows of a stratified sample of whole patients. Classes too rare to be thinned are kept whole."""
+    if len(y) <= most_rows:
+        return np.arange(len(y))
+    share = most_rows / len(y)
+    spread_evenly = assign_folds(y, groups, len(y)) * share % 1 < share
+    return np.flatnonzero(spread_evenly | (np.bincount(y)[y] * share < 2 * FOLDS))
+
+
 def cross_validate(
     learn: Learner[Any], X: pd.DataFrame, y: np.ndarray, groups: np.ndarray | None = None, progress: Progress = silent
 ) -> HeldOut:

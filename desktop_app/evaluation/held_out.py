@@ -44,6 +44,10 @@ class HeldOut:
         columns = ("y", "risks", "aligned", "patient", "fold")
         return replace(self, **{name: getattr(self, name)[chosen] for name in columns})
 
+    def pooled(self) -> Self:
+        """As one fold, for when the folds' models are all but the same."""
+        return replace(self, fold=np.zeros_like(self.fold))
+
     def one_class(self, k: int) -> Self:
         """Class k, as the sick, against all the others."""
         risks, aligned = (np.column_stack([1 - r[:, k], r[:, k]]) for r in (self.risks, self.aligned))

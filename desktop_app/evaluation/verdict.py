@@ -49,7 +49,7 @@ def verdict(
         grade, how = next((grade, how) for least, grade, how in GRADES if auc.value >= least)
         what = "the diagnoses apart" if cutoff is None else "the sick from the healthy"
         headline = f"This model tells {what} {how}{', but the cohort is too small to be sure' if too_small else ''}."
-        warnings += [*_calibration_faults(measures), *_weak_parts(auc, per_class, subgroups)]
+        warnings += [*calibration_faults(measures), *_weak_parts(auc, per_class, subgroups)]
     counts = _each_class(per_class) if cutoff is None else _two_classes(per_class[0], cutoff)
     sentences = (*counts, _assumption(per_class, evaluation.overall.shares[-len(per_class) :]))
     return Verdict(grade, headline, sentences, tuple(warnings), too_small)
@@ -87,7 +87,7 @@ def _assumption(per_class: Sequence[ClassResult], measured: np.ndarray) -> str:
     return f"This assumes that {percent(per_class[0].prevalence)} of patients are sick{source}."
 
 
-def _calibration_faults(measures: dict[str, Estimate]) -> Iterator[str]:
+def calibration_faults(measures: dict[str, Estimate]) -> Iterator[str]:
     intercept, slope = measures.get("calibration_intercept"), measures.get("calibration_slope")
     if intercept and abs(intercept.value) > WRONG_INTERCEPT and not intercept.low <= 0 <= intercept.high:
         yield f"On the whole, its estimated risks are too {'low' if intercept.value > 0 else 'high'}."

@@ -1,0 +1,83 @@
+"""The four models and the papers' five baselines, on the same folds."""
+
+import time
+from dataclasses import dataclass
+
+from desktop_app.clinic.model import KIND_NAMES
+from desktop_app.clinic.training import DESIGN, Choices, prepare
+from desktop_app.errors import PolyclinicError
+from desktop_app.evaluation import (
+    Assessment,
+    Estimate,
+    HeldOut,
+    Learner,
+    assess,
+    cross_validate,
+    evaluate,
+    paired_differences,
+    sample_patients,
+)
+from desktop_app.models.kinds import KINDS
+from desktop_app.progress import Progress, Step, part, silent
+from desktop_app.sheets import Sheet
+
+MOST_ROWS = 20_000
+MOST_CELLS = 2_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    name: str
+    is_baseline: bool
+    assessment: Assessment | None  # None if it could not learn from these patients; the note says why
+    differences: dict[str, Estimate]  # this one less the reference
+    seconds: float
+    note: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    entries: tuple[Entry, ...]
+    reference: str  # the chosen model, which comes first
+    rows: int
+    patients: int
+    note: str
+
+
+def compare(sheet: Sheet, choices: Choices, progress: Progress = silent) -> Comparison:
+    progress(Step(0.0, "Preparing the patients"))
+    cohort = prepare(sheet, choices, part(progress, 0, 0.02))
+    rows = sample_patients(cohort.y, cohort.groups, min(MOST_ROWS, MOST_CELLS // cohort.X.shape[1]))
+    X, y, groups = cohort.X.iloc[rows], cohort.y[rows], None if cohort.groups is None else cohort.groups[rows]
+
+    def run(learn: Learner, name: str, place: int) -> tuple[HeldOut, float]:
+        watcher, began = part(progress, 0.02 + 0.98 * place / 9, 0.02 + 0.98 * (place + 1) / 9), time.perf_counter()
+        watcher(Step(0.0, f"Testing {name}"))
+        return cross_validate(learn, X, y, groups, watcher), time.perf_counter() - began
+
+    def assessed(held_out: HeldOut) -> Assessment:
+        return assess(evaluate(held_out, cohort.outcome.classes, design=DESIGN, inputs=X.shape[1]))
+
+    def entry(learn: Learner, name: str, is_baseline: bool, note: str = "") -> Entry:
+        try:
+            held_out, seconds = run(learn, name, len(entries))
+        except ValueError as error:
+            why = str(error) if isinstance(error, PolyclinicError) else "It cannot learn from these patients."
+            return Entry(name, is_baseline, None, {}, 0.0, why)
+        return Entry(name, is_baseline, assessed(held_out), paired_differences(held_out, reference), seconds, note)
+
+    chosen = KIND_NAMES[choices.kind]
+    reference, seconds = run(KINDS[choices.kind].learn, chosen, 0)
+    entries = [Entry(chosen, False, assessed(reference), {}, seconds)]
+    for kind, name in KIND_NAMES.items():
+        if name != chosen:
+            entries.append(entry(KINDS[kind].learn, name, False))
+
+    from desktop_app.evaluation.baselines import BASELINES  # scikit-learn takes a second to load
+
+    for baseline in BASELINES.values():
+        limited = f"Learned from about {baseline.most_rows:,} rows of each fold." * (0.8 * len(y) > baseline.most_rows)
+        entries.append(entry(baseline.learn, baseline.name, True, limited))
+    sampled = f"To keep the wait short, all were compared on a sample of {len(y):,} of the {len(cohort.y):,} rows."
+    progress(Step(1.0))
+    return Comparison(tuple(entries), chosen, len(y), reference.patients, sampled * (len(y) < len(cohort.y)))

@@ -1,0 +1,137 @@
+"""A saved model's new patients with their outcomes, from a file or from the history, sorted by what can be used."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from desktop_app.clinic.fingerprints import fingerprint, learned_before, row_marks
+from desktop_app.clinic.model import Model, patient_key
+from desktop_app.errors import PolyclinicError
+from desktop_app.evaluation import Confirmation, counted, risks_of
+from desktop_app.progress import Progress, part, silent
+from desktop_app.sheets import Outcome, Sheet, match_patients, patient_groups, read_outcome
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    """Rows without an outcome belong here too: they show whether outcomes were confirmed on one side only."""
+
+    X: pd.DataFrame
+    y: np.ndarray  # -1 for no outcome
+    keys: Sequence[str] | None = None  # patient IDs
+    # The rest comes with a file.
+    groups: np.ndarray | None = None
+    refused: np.ndarray | None = None  # rows that would get no result
+    refusal: str = ""  # why the first of them would not
+    marks: np.ndarray | None = None  # see fingerprints
+    sheet: Sheet | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Usable:
+    """The rows that have an outcome and get a result."""
+
+    rows: np.ndarray
+    X: pd.DataFrame
+    y: np.ndarray
+    keys: np.ndarray
+    groups: np.ndarray
+    raw_risks: np.ndarray  # the predictor's, before any correction
+    confirmation: Confirmation
+    without_outcome: int
+    without_result: int
+    all_learned: bool  # the model has learned from every one of them
+    block: tuple[int, str]  # the number and fingerprint of the new rows with an outcome
+    notes: tuple[str, ...]
+
+
+def labelled(
+    model: Model,
+    sheet: Sheet,
+    mapping: Mapping[str, str | None] | None = None,
+    outcome: Outcome | str | None = None,
+    *,
+    id_column: str | None = None,
+    doubtful_as_missing: bool = False,
+    progress: Progress = silent,
+) -> Labelled:
+    """`outcome` is the column that holds it, if that has another name here, or its whole definition for this file."""
+    mapping = mapping or {}
+    if isinstance(outcome, Outcome):
+        y = _in_model_order(read_outcome(sheet, outcome), outcome, model)
+    else:
+        y = read_outcome(sheet, model.outcome, outcome)
+    id_column = sheet.column(id_column).name if id_column else model.id_column
+    patients = match_patients(sheet, model.profiles, id_column, mapping, {}, doubtful_as_missing, progress)
+    first = next(iter(np.flatnonzero(patients.refused & (y >= 0)).tolist()), None)
+    refusals = () if first is None else (concern.message for concern in patients.concerns[first] if concern.refuses)
+    columns = (sheet.find(mapping.get(name) or name) for name in model.inputs)
+    return Labelled(
+        patients.X,
+        y,
+        keys=patients.ids if patients.id_column else None,
+        groups=patient_groups(sheet, patients.id_column),
+        refused=patients.refused,
+        refusal=" ".join(refusals),
+        marks=row_marks(filter(None, columns), np.arange(sheet.rows)),
+        sheet=sheet,
+    )
+
+
+def usable(model: Model, table: Labelled, progress: Progress = silent) -> Usable:
+    """Rows that the model has learned from are left out, unless there are no others."""
+    y = np.asarray(table.y, np.intp)
+    has_outcome = y >= 0
+    if not has_outcome.any():
+        raise PolyclinicError(f"No patient here has a known outcome ({model.outcome.description}).")
+    learned = np.zeros(len(y), bool)
+    if table.marks is not None:
+        learned[has_outcome] = learned_before(table.marks[has_outcome], model.versions)
+    all_learned = bool(learned[has_outcome].all())
+    new = ~learned | all_learned
+    scored = new if table.refused is None else new & ~table.refused
+    if not (scored & has_outcome).any():
+        raise PolyclinicError(f"No patient with an outcome would get a result. For example: {table.refusal}")
+
+    raw_risks = risks_of(model.predictor, table.X[scored], part(progress, 0, 1))
+    # With more than two classes nobody is called back, so there are no sides.
+    called = (model.decide(model.correction.apply(raw_risks)) == 1) & (model.cutoff is not None)
+    rows = np.flatnonzero(scored & has_outcome)
+    keys = np.array([""] * len(y) if table.keys is None else [patient_key(key) for key in table.keys], object)
+    groups = (
+        np.where(keys == "", -1 - np.arange(len(y)), pd.factorize(keys)[0]) if table.groups is None else table.groups
+    )
+    without_outcome, without_result = int((~has_outcome).sum()), int((new & has_outcome & ~scored).sum())
+    set_aside = {
+        "with no known outcome.": without_outcome,
+        "that the model has already learned from.": int((~new).sum()),
+        f"that would get no result. For example: {table.refusal}": without_result,
+    }
+    return Usable(
+        rows=rows,
+        X=table.X.iloc[rows],
+        y=y[rows],
+        keys=keys[rows],
+        groups=pd.factorize(groups[rows])[0],
+        raw_risks=raw_risks[has_outcome[scored]],
+        confirmation=Confirmation.of(called, has_outcome[scored]),
+        without_outcome=without_outcome,
+        without_result=without_result,
+        all_learned=all_learned,
+        block=(
+            int((new & has_outcome).sum()),
+            "" if table.marks is None else fingerprint(table.marks[new & has_outcome]),
+        ),
+        notes=tuple(f"Set aside: {counted(count, 'row')} {why}" for why, count in set_aside.items() if count),
+    )
+
+
+def _in_model_order(y: np.ndarray, outcome: Outcome, model: Model) -> np.ndarray:
+    if len(outcome.classes) == len(model.classes) == 2:
+        return y
+    known = {name.casefold(): code for code, name in enumerate(model.classes)}
+    if unknown := [name for name in outcome.classes if name.casefold() not in known]:
+        raise PolyclinicError(f"The model knows {', '.join(model.classes)}, and not “{unknown[0]}”.")
+    return np.array([*(known[name.casefold()] for name in outcome.classes), -1])[y]

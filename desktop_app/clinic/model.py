@@ -1,0 +1,195 @@
+"""A trained model with all that is known about it. This is what a model file and the library store."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal, Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from desktop_app.clinic.provenance import CohortSummary, Version
+from desktop_app.clinic.recalibration import Recalibration
+from desktop_app.errors import PolyclinicError
+from desktop_app.evaluation import (
+    Assessment,
+    CutoffRule,
+    Evaluation,
+    assess,
+    bins_at,
+    decide,
+    log_risks,
+    odds_ratio,
+    require_cutoff,
+    require_shares,
+    times_odds,
+)
+from desktop_app.models.explanations import Explanation
+from desktop_app.models.inputs import require
+from desktop_app.models.kinds import KINDS
+from desktop_app.models.neurofuzzy import NeuroFuzzy
+from desktop_app.models.predictor import Predictor, log_odds
+from desktop_app.sheets import InputProfile, Outcome
+
+Kind = Literal["hybrid", "nlpnn", "aepnn", "pnfs"]
+KIND_NAMES: dict[Kind, str] = {"hybrid": "Hybrid", "nlpnn": "NLPNN", "aepnn": "AEPNN", "pnfs": "PNFS"}
+SMALLEST_SHARE = 1e-6
+
+
+def patient_key(patient_id: str) -> str:
+    """What makes two IDs the same patient. Empty for no ID."""
+    return patient_id.strip().casefold()
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    name: str
+    kind: Kind
+    predictor: Predictor
+    profiles: tuple[InputProfile, ...]
+    outcome: Outcome
+    id_column: str | None
+    recalibration: Recalibration
+    evaluation: Evaluation
+    cohort: CohortSummary
+    versions: tuple[Version, ...]  # this one last
+    cutoff: float | None  # None with more than two classes
+    cutoff_rule: CutoffRule = field(default_factory=CutoffRule)
+    own_shares: tuple[float, ...] | None = None  # the clinic's own prevalence
+
+    def __post_init__(self) -> None:
+        require(isinstance(self.predictor, KINDS[self.kind]), "kind and contents")
+        require(tuple(profile.name for profile in self.profiles) == self.inputs, "inputs")
+        require(self.evaluation.classes == self.classes and self.evaluation.overall.shares.all(), "classes")
+        require(len(self.recalibration.shares) == len(self.cohort.class_rows) == len(self.classes), "classes")
+        require(self.versions and self.versions[0].measured, "versions")
+        require(all(version.rows > 0 for version in self.versions), "versions")
+        require_shares(self.shares, len(self.classes))
+        require_cutoff(self.cutoff, len(self.classes))
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.outcome.classes
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return self.predictor.inputs.names
+
+    @property
+    def version(self) -> int:
+        return self.versions[-1].number
+
+    @property
+    def created(self) -> str:
+        return self.versions[-1].created
+
+    @property
+    def patients(self) -> int:
+        """All that it has learned from."""
+        return sum(version.patients for version in self.versions)
+
+    @property
+    def shares(self) -> tuple[float, ...]:
+        """How common the risks take each class to be."""
+        return self.own_shares or self.recalibration.shares
+
+    @property
+    def prevalence(self) -> float | None:
+        return self.shares[1] if len(self.classes) == 2 else None
+
+    @property
+    def correction(self) -> Recalibration:
+        """From the predictor's risks to the final ones."""
+        return self.recalibration.at(self.shares)
+
+    def risks(self, X: pd.DataFrame) -> np.ndarray:
+        """Rows × classes: the risks that a user sees."""
+        return self.correction.apply(self.predictor.risks(X))
+
+    def decide(self, risks: np.ndarray) -> np.ndarray:
+        return decide(risks, np.array(self.shares), self.cutoff)
+
+    def intervals(self, X: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        shift = self._shift(self.predictor.risks(X))
+        low, high = (expit(self.recalibration.slope * _logit(end) + shift) for end in self.predictor.intervals(X))
+        return low, high
+
+    def explain(self, X: pd.DataFrame, of_class: int | np.ndarray = 1) -> Explanation:
+        raw, slope = self.predictor.explain(X, of_class), self.recalibration.slope
+        if len(self.classes) == 2:
+            shift = np.diff(self.correction.offsets)[0] * (2 * of_class - 1)
+        else:
+            shift = self._shift(self.predictor.risks(X))[np.arange(len(X)), of_class]
+        return Explanation(slope * raw.baseline + shift, slope * raw.contributions)
+
+    def gap_swings(self, X: pd.DataFrame, of_class: int | np.ndarray = 1) -> np.ndarray:
+        """The predictor's swings, each taken as a range around its risk and carried through the correction."""
+        risks, swings = self.predictor.risks(X), self.predictor.gap_swings(X, of_class)
+        risk, shift = (values[np.arange(len(X)), of_class, None] for values in (risks, self._shift(risks)))
+        ends = (risk * (1 - swings), risk * (1 - swings) + swings)
+        low, high = (expit(self.recalibration.slope * _logit(end) + shift) for end in ends)
+        return high - low
+
+    def _shift(self, risks: np.ndarray) -> np.ndarray:
+        """What the correction adds to each class's log-odds, beyond its slope."""
+        logs, correction = log_risks(risks), self.correction
+        return log_odds(correction.slope * logs + correction.offsets) - correction.slope * log_odds(logs)
+
+    @cached_property
+    def assessment(self) -> Assessment:
+        """Its performance at its cut-off and prevalence."""
+        assessment = assess(self.evaluation, self.cutoff, self.shares)
+        measured = next(version for version in reversed(self.versions) if version.measured)
+        if measured is self.versions[-1]:
+            return assessment
+        caveat = f"These figures are those of version {measured.number}: version {self.version} has not been measured."
+        verdict = replace(assessment.verdict, warnings=(*assessment.verdict.warnings, caveat))
+        return replace(assessment, design=f"{assessment.design} {caveat}", verdict=verdict)
+
+    def with_cutoff(self, rule: CutoffRule) -> Self:
+        if self.prevalence is not None:
+            cutoff = rule.cutoff(bins_at(self.evaluation, self.shares), self.prevalence)
+            return replace(self, cutoff=cutoff, cutoff_rule=rule)
+        if rule.kind != "prevalence":
+            raise PolyclinicError(f"A cut-off needs two classes, and this outcome has {len(self.classes)}.")
+        return self
+
+    def with_prevalence(self, prevalence: float | Sequence[float] | None) -> Self:
+        """Move the risks to the clinic's own share of the sick, or of each class. None returns to the file's.
+
+        A cut-off set by hand moves with the risks, so that the same patients are called back.
+        """
+        moved = replace(self, own_shares=None if prevalence is None else self._checked_shares(prevalence))
+        rule = self.cutoff_rule
+        if rule.kind == "risk":
+            rule = replace(rule, value=float(times_odds(rule.value, odds_ratio(moved.shares[1], self.shares[1]))))
+        return moved.with_cutoff(rule)
+
+    def _checked_shares(self, prevalence: float | Sequence[float]) -> tuple[float, ...]:
+        shares = np.atleast_1d(np.array(prevalence, float))
+        if len(shares) == 1:
+            shares = np.array([1 - shares[0], shares[0]])
+        if not (shares >= SMALLEST_SHARE).all():
+            raise PolyclinicError("A prevalence must be above 0 and below 1 (100%).")
+        if len(shares) != len(self.classes) or abs(shares.sum() - 1) > 0.02:
+            raise PolyclinicError(f"Give the share of each of {', '.join(self.classes)}, summing to 1 (100%).")
+        return tuple((shares / shares.sum()).tolist())
+
+    @property
+    def holds_patients(self) -> bool:
+        return isinstance(self.predictor, NeuroFuzzy)
+
+    def knows(self, patient_id: str) -> bool:
+        key = patient_key(patient_id)
+        return bool(key) and isinstance(self.predictor, NeuroFuzzy) and self.predictor.knows(key)
+
+    def forget(self, patient_ids: Iterable[str]) -> Self:
+        """Without these patients. Only PNFS remembers any."""
+        if not isinstance(self.predictor, NeuroFuzzy):
+            return self
+        return replace(self, predictor=self.predictor.forget([patient_key(each) for each in patient_ids]))
+
+
+def _logit(risks: np.ndarray) -> np.ndarray:
+    return log_risks(risks) - log_risks(1 - risks)

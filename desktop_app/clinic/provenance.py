@@ -1,0 +1,46 @@
+"""Where a model came from: its cohort and its versions, as counts that can be shared."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from desktop_app.sheets import FindingCount
+
+Action = Literal["trained", "recalibrated", "updated"]
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    column: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class CohortSummary:
+    """The sheet that the first version was trained on."""
+
+    file_rows: int
+    rows: int
+    patients: int
+    rows_without_outcome: int
+    class_rows: tuple[int, ...]
+    missing: dict[str, int]  # of each input
+    left_out: tuple[LeftOut, ...]
+    findings: tuple[FindingCount, ...]
+    software: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Version:
+    number: int
+    created: str  # ISO 8601
+    action: Action
+    note: str
+    rows: int  # that this version learned from, beyond the one before
+    patients: int
+    measured: bool = True  # if not, it keeps the evaluation of an earlier version
+    fingerprint: str = ""  # of those rows together, to know them again
+
+
+def now() -> str:
+    return datetime.now().astimezone().isoformat(timespec="seconds")

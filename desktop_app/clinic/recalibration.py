@@ -1,0 +1,54 @@
+"""The correction that suits a predictor's risks to another population."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from desktop_app.errors import PolyclinicError
+from desktop_app.evaluation import fit_calibration, log_risks, require_shares
+from desktop_app.models.inputs import require
+from desktop_app.models.predictor import softmax
+
+SLOPES = (0.05, 20.0)  # never 0 or below, which would erase the order of the patients or reverse it
+
+
+@dataclass(frozen=True)
+class Recalibration:
+    """Risks become softmax(slope · log risks + offsets): with two classes, a straight line on the log-odds."""
+
+    slope: float
+    offsets: tuple[float, ...]
+    shares: tuple[float, ...]  # of the classes, in the population that the corrected risks suit
+
+    def __post_init__(self) -> None:
+        require_shares(self.shares, len(self.offsets))
+        require(0 < self.slope < 1e6 and all(abs(offset) < 1e6 for offset in self.offsets), "corrections")
+
+    @classmethod
+    def none(cls, shares: np.ndarray) -> Self:
+        return cls(1.0, (0.0,) * len(shares), tuple(shares.tolist()))
+
+    def apply(self, risks: np.ndarray) -> np.ndarray:
+        if self.slope == 1 and not any(self.offsets):
+            return risks
+        return softmax(self.slope * log_risks(risks) + self.offsets)
+
+    def at(self, shares: tuple[float, ...]) -> Self:
+        """Bayes' rule, for a population with other shares."""
+        return type(self)(self.slope, tuple((self.offsets + np.log(np.divide(shares, self.shares))).tolist()), shares)
+
+    def refitted(self, risks: np.ndarray, y: np.ndarray, prior_rows: float, shares: np.ndarray) -> Self:
+        """The correction that best fits the predictor's risks for these rows to their outcomes.
+
+        It is shrunk toward this one by `prior_rows` imagined rows, whose outcomes are exactly as this one expects.
+        """
+        current = self.apply(risks)
+        targets = np.eye(len(self.shares))[y] + current * (prior_rows / len(y))
+        fit = fit_calibration(current, targets)
+        slope = float(np.clip(self.slope * (fit.slope if fit else 1), *SLOPES))
+        offsets = np.multiply(self.offsets, slope / self.slope)
+        fit = fit_calibration(softmax(slope * log_risks(risks) + offsets), targets, free_slope=False)
+        if fit is None:
+            raise PolyclinicError("The risks cannot be recalibrated: they are all at 0% or 100% for these patients.")
+        return type(self)(slope, tuple((offsets + fit.offsets).tolist()), tuple(shares.tolist()))

@@ -1,0 +1,107 @@
+"""Splitting patients into subgroups: by sex and age band wherever a sheet has them, or by any column."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from desktop_app.clinic.model import Model
+from desktop_app.errors import PolyclinicError
+from desktop_app.evaluation import FEWEST_IN_SUBGROUP, HeldOut, SubgroupResult, assess, evaluate
+from desktop_app.sheets import Column, Sheet
+
+MOST_LEVELS = 12
+DAYS_IN_YEAR = 365.25
+SEX_NAMES = re.compile(
+    r"\b(sex[eo]?|(fe)?male|genero|geschlecht|geslacht|sesso|płec|pohlavi|kon|kjønn|cinsiyet|пол|стать)\b"
+    r"|gende?r|性别|性別|성별"
+)
+SEX_LEVELS = ({"m", "f"}, {"m", "w"}, {"male", "female"}, {"man", "woman"}, {"м", "ж"}, {"男", "女"})
+AGE_NAMES = re.compile(
+    r"\b((patient)?age(group|band|years)?|alter|edad|eta|idade|leeftijd|wiek|vek|alder|yas|возраст|вік)\b"
+    r"|ageyr|年龄|年齡|年齢|나이"
+)
+ANOTHER_AGE = re.compile(r"gestat|menarche|menopause|onset|first|father|bone")
+
+
+@dataclass(frozen=True, eq=False)
+class Tested:
+    """A model's held-out risks for a sheet that is still open."""
+
+    model: Model
+    held_out: HeldOut
+    sheet: Sheet | None
+    sheet_rows: np.ndarray  # of each held-out row
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Those that can make subgroups."""
+        columns = self.sheet.columns if self.sheet else ()
+        return tuple(c.name for c in columns if c.kind not in ("id", "text") and c.name != self.model.outcome.column)
+
+
+def by_column(result: Tested, model: Model, column: str) -> tuple[SubgroupResult, ...]:
+    """The subgroups of any column, at the cut-off and prevalence of `model`, which the user may have moved."""
+    found = result.sheet.column(column) if result.sheet else None
+    if found is None or found.name not in result.columns:
+        raise PolyclinicError(f"“{column}” cannot make subgroups: it is the outcome, an ID or free text.")
+    by = {found.name: subgroup_levels(found, result.sheet_rows)}
+    evaluation = evaluate(result.held_out, model.classes, assumed=result.model.shares, cutoff=model.cutoff, by=by)
+    if not evaluation.subgroups:
+        raise PolyclinicError(f"No subgroup of “{found.name}” has {FEWEST_IN_SUBGROUP} patients.")
+    return assess(evaluation, model.cutoff, None if model.shares == result.model.shares else model.shares).subgroups
+
+
+def sex_and_age(sheet: Sheet | None, rows: np.ndarray, outcome: str) -> dict[str, pd.Categorical]:
+    """Of several columns that could be either, the one with the plainest name."""
+    columns = sorted((c for c in (sheet.columns if sheet else ()) if c.name != outcome), key=lambda c: len(c.name))
+    found = (next(filter(test, columns), None) for test in (_is_sex, _is_age))
+    return {column.name: subgroup_levels(column, rows) for column in found if column}
+
+
+def subgroup_levels(column: Column, rows: np.ndarray) -> pd.Categorical:
+    """Each row's subgroup: its level, its year, or its third of a measurement."""
+    values = column.values[rows]
+    if column.kind == "date":
+        return pd.Categorical(pd.DatetimeIndex(values).year.astype("Int64"))
+    if column.levels:
+        commonest = np.argsort(-np.bincount(values + 1, minlength=len(column.levels) + 1)[1:], kind="stable")
+        kept = [column.levels[code] for code in sorted(commonest[:MOST_LEVELS])]
+        return pd.Categorical.from_codes(values, list(column.levels)).set_categories(kept)
+    known = values[np.isfinite(values)]
+    if not len(known):
+        return pd.Categorical(values)
+    years = DAYS_IN_YEAR if _is_age(column) and np.median(known) > 10 * DAYS_IN_YEAR else 1
+    cuts, unit = _round_thirds(known / years), " years" * (years > 1)
+    between = (f"{low:g} to under {high:g}" for low, high in pairwise(cuts))
+    labels = [f"{label}{unit}" for label in (f"under {cuts[0]:g}", *between)] + [f"{cuts[-1]:g}{unit} and over"]
+    return pd.cut(values / years, [-np.inf, *cuts, np.inf], right=False, labels=labels)
+
+
+def _round_thirds(values: np.ndarray) -> list[float]:
+    """Cuts near the tertiles, at multiples of 1 or 5 times a power of ten."""
+    reach = np.ptp(np.quantile(values, [0.1, 0.9])) or np.ptp(values) or 1.0
+    power = 10 ** np.floor(np.log10(reach / 4))
+    step = power * (5 if reach / 4 >= 5 * power else 1)
+    cuts = np.round(np.quantile(values, [1 / 3, 2 / 3]) / step) * step
+    return sorted({float(f"{cut:g}") for cut in np.where(cuts > values.min(), cuts, cuts + step)})
+
+
+def _is_sex(column: Column) -> bool:
+    levels = {level.casefold() for level in column.levels}
+    return 2 <= len(levels) <= 4 and bool(SEX_NAMES.search(_words(column.name)) or levels in SEX_LEVELS)
+
+
+def _is_age(column: Column) -> bool:
+    words = _words(column.name)
+    return column.kind not in ("id", "text", "date") and bool(AGE_NAMES.search(words)) and not ANOTHER_AGE.search(words)
+
+
+def _words(name: str) -> str:
+    """Lower case, without accents, with words parted by spaces however they were joined."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|[\d_]", " ", name)
+    plain = "".join(letter for letter in unicodedata.normalize("NFD", spaced) if not unicodedata.combining(letter))
+    return unicodedata.normalize("NFC", plain).casefold()

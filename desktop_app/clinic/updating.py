@@ -1,0 +1,175 @@
+"""A new version of a model that has learned from more confirmed outcomes, set against the old one."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import takewhile
+
+import numpy as np
+import pandas as pd
+
+from desktop_app.clinic.labelled import Labelled, Usable, usable
+from desktop_app.clinic.model import KIND_NAMES, Model
+from desktop_app.clinic.recalibration import Recalibration
+from desktop_app.clinic.subgroups import sex_and_age
+from desktop_app.clinic.versioning import next_version
+from desktop_app.errors import PolyclinicError
+from desktop_app.evaluation import (
+    FEWEST_TO_TRUST,
+    Assessment,
+    Confirmation,
+    Estimate,
+    HeldOut,
+    assess,
+    class_patients,
+    counted,
+    evaluate,
+    learn_and_cross_validate,
+    paired_differences,
+)
+from desktop_app.models.hybrid import Hybrid
+from desktop_app.models.neurofuzzy import NeuroFuzzy
+from desktop_app.models.patients import FEWEST
+from desktop_app.progress import Progress, Step, part, silent
+
+PRIOR_ROWS = 100  # new rows that it takes to move a recalibration half-way
+DESIGN = (
+    "Measured on the newly confirmed patients by cross-validation: each was scored by an update that had not "
+    "learned from them."
+)
+OLD_DESIGN = "Measured on the newly confirmed patients, whom this version has not learned from."
+RECALIBRATION_METHOD = "Its risks were recalibrated to the new patients, cautiously; their order stays the same."
+METHODS = {
+    "hybrid": "Its weights were updated by Bayes' rule, so that old and new patients count alike.",
+    "pnfs": "The new patients were added to those that it remembers, without retraining.",
+    "nlpnn": RECALIBRATION_METHOD,
+    "aepnn": RECALIBRATION_METHOD,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Update:
+    model: Model  # the new version, which nothing has adopted yet
+    old: Assessment | None  # None if the new patients are too few to compare on
+    new: Assessment | None
+    differences: dict[str, Estimate]  # new less old
+    rows: int
+    patients: int
+    method: str
+    advice: str
+    notes: tuple[str, ...]
+    confirmation: Confirmation
+
+
+def update(model: Model, table: Labelled, progress: Progress = silent) -> Update:
+    progress(Step(0.0, "Estimating risks"))
+    new = usable(model, table, part(progress, 0, 0.15))
+    confirmation = _confirmation(model, new)
+    _check(model, new, confirmation)
+
+    progress(Step(0.15, "Learning from the outcomes"))
+    X, watcher = new.X.reset_index(drop=True), part(progress, 0.15, 0.9)
+    learn = partial(_learn_more, model, new, confirmation.one_sided)
+    unseen = ~np.array([model.knows(key) for key in new.keys])
+    fewest = class_patients(new.y[unseen], new.groups[unseen], len(model.classes)).min()
+    notes = [*new.notes, *filter(None, [confirmation.message])]
+    measured, old, assessed, differences = False, None, None, {}
+    if fewest < FEWEST:
+        changed = learn(X, new.y, new.groups, watcher)
+    else:
+        changed, held_out = learn_and_cross_validate(learn, X, new.y, new.groups, watcher)
+        progress(Step(0.9, "Measuring"))
+        after = HeldOut.of(new.y, held_out.risks, new.groups)
+        after = replace(after, inflation=held_out.inflation).rows(unseen)
+        before = HeldOut.of(new.y, model.correction.apply(new.raw_risks), new.groups).rows(unseen)
+        by = sex_and_age(table.sheet, new.rows[unseen], model.outcome.column)
+        measure = partial(evaluate, classes=model.classes, by=by, progress=part(progress, 0.9, 1))
+        measured = not confirmation.one_sided and fewest >= min(2 * FEWEST_TO_TRUST, *model.cohort.class_rows)
+        if measured:
+            changed = replace(changed, evaluation=measure(after, design=DESIGN, assumed=changed.shares))
+        cutoff = changed.with_cutoff(model.cutoff_rule).cutoff
+        old, assessed = (
+            assess(evaluation, one_sided=confirmation.one_sided)
+            for evaluation in (
+                measure(before, design=OLD_DESIGN, assumed=model.shares, cutoff=model.cutoff),
+                measure(after, design=DESIGN, assumed=changed.shares, cutoff=cutoff),
+            )
+        )
+        differences = paired_differences(after, before)
+    if not measured:
+        notes.append("These outcomes are too few or too one-sided to replace the model's stored performance figures.")
+
+    patients = len(set(new.groups))
+    note = f"Updated with {counted(patients, 'patient')}. {METHODS[model.kind]}"
+    updated = next_version(changed, "updated", note, new, measured=bool(measured))
+    progress(Step(1.0))
+    return Update(
+        *(updated, old, assessed, differences, len(new.y), patients),
+        method=METHODS[model.kind],
+        advice=_advice(differences),
+        notes=tuple(notes),
+        confirmation=confirmation,
+    )
+
+
+def _confirmation(model: Model, new: Usable) -> Confirmation:
+    """A file that lists next to no one below the cut-off, where the model expects many, is a recall list: its low
+    side is unconfirmed although no row shows it."""
+    seen = new.confirmation
+    if model.cutoff is None or seen.one_sided:
+        return seen
+    counts = model.assessment.per_class[0].per_thousand
+    expected = (seen.above_confirmed + seen.below_confirmed) * (1 - counts.called / counts.total)
+    if expected >= FEWEST and seen.below_confirmed < expected / 10:
+        return replace(seen, below=0, below_confirmed=0)
+    return seen
+
+
+def _check(model: Model, new: Usable, confirmation: Confirmation) -> None:
+    if new.all_learned:
+        raise PolyclinicError("The model has already learned from these patients. Give it newly confirmed ones.")
+    if not model.holds_patients and (patients := len(set(new.groups))) < FEWEST:
+        # Otherwise the difference between two shared versions would describe single patients.
+        raise PolyclinicError(f"An update needs the outcomes of at least {FEWEST} patients, and there are {patients}.")
+    if confirmation.one_sided and not isinstance(model.predictor, Hybrid | NeuroFuzzy):
+        raise PolyclinicError(f"{KIND_NAMES[model.kind]} is updated by recalibration. {confirmation.message}")
+
+
+def _learn_more(
+    model: Model,
+    new: Usable,
+    one_sided: bool,
+    X: pd.DataFrame,
+    y: np.ndarray,
+    groups: np.ndarray | None,
+    progress: Progress,
+) -> Model:
+    """Learn from some of the new rows, which the index of X names."""
+    counts, old = np.bincount(y, minlength=len(model.classes)), model.recalibration
+    if isinstance(model.predictor, Hybrid):
+        predictor: Hybrid | NeuroFuzzy = model.predictor.learn_more(X, y, groups, progress)
+    elif isinstance(model.predictor, NeuroFuzzy):
+        predictor = model.predictor.learn_more(X, y, new.keys[X.index].tolist())
+    else:
+        shares = (PRIOR_ROWS * np.array(model.shares) + counts) / (PRIOR_ROWS + len(y))
+        return replace(model, recalibration=model.correction.refitted(new.raw_risks[X.index], y, PRIOR_ROWS, shares))
+
+    # Whatever an earlier recalibration corrected, the predictor now learns for itself, as far as the new rows weigh.
+    learned = sum(version.rows for version in model.versions if version.action != "recalibrated")
+    kept = learned / (learned + len(y))
+    # Risk at given inputs can be learned from the called-back alone. How common the disease is cannot.
+    updates = list(takewhile(lambda version: version.action == "updated", model.versions[:0:-1]))
+    behind = sum(version.rows for version in model.versions[-1 - len(updates) :])
+    shares = np.array(old.shares) if one_sided else (behind * np.array(old.shares) + counts) / (behind + len(y))
+    offsets = tuple(kept * offset for offset in old.offsets)
+    recalibration = Recalibration(1 + kept * (old.slope - 1), offsets, tuple(shares.tolist()))
+    return replace(model, predictor=predictor, recalibration=recalibration)
+
+
+def _advice(differences: dict[str, Estimate]) -> str:
+    if not differences:
+        return f"The versions cannot be compared: that takes at least {FEWEST} new patients with each outcome."
+    if differences["log_loss"].high < 0:
+        return "The new version's risks were clearly closer to what happened. Adopting it is advised."
+    if differences["log_loss"].low > 0:
+        return "The new version's risks were clearly further from what happened. Keeping the old one is advised."
+    return "The two versions did about equally well on these patients. The new one rests on more of them."

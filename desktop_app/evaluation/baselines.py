@@ -1,0 +1,100 @@
+"""The five baselines of the polynomial-network paper: scikit-learn's defaults on zero-filled, standardised inputs."""
+
+import warnings
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from dataclasses import dataclass
+from threading import Thread
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import PredefinedSplit
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+
+from desktop_app.evaluation.cross_validation import assign_folds, sample_patients
+from desktop_app.evaluation.together import REPORT_SECONDS
+from desktop_app.progress import Progress, Step, silent
+
+MOST_LEVELS = 20
+SMALLEST_RISK = 1e-3  # a tree's 0 or 1 would make its log loss infinite
+PERCEPTRON_ROWS = 400_000  # over all its epochs
+
+# The perceptron stops at its last epoch by design.
+warnings.filterwarnings("ignore", category=ConvergenceWarning, module="sklearn.neural_network")
+
+
+@dataclass(frozen=True)
+class FittedBaseline:
+    pipeline: Pipeline
+
+    def risks(self, X: pd.DataFrame) -> np.ndarray:
+        risks = np.maximum(self.pipeline.predict_proba(X), SMALLEST_RISK)
+        return risks / risks.sum(1, keepdims=True)
+
+
+@dataclass(frozen=True)
+class Baseline:
+    name: str
+    classifier: Callable[[np.ndarray, np.ndarray | None], Any]  # for these outcomes and patients
+    most_rows: int = 2**62
+
+    def learn(
+        self, X: pd.DataFrame, y: np.ndarray, groups: np.ndarray | None = None, progress: Progress = silent
+    ) -> FittedBaseline:
+        rows = sample_patients(y, groups, self.most_rows)
+        levels = OneHotEncoder(handle_unknown="infrequent_if_exist", max_categories=MOST_LEVELS, sparse_output=False)
+        encoder = make_column_transformer(
+            (
+                SimpleImputer(strategy="constant", keep_empty_features=True),
+                make_column_selector(dtype_include="number"),
+            ),
+            remainder=levels,
+        )
+        classifier = self.classifier(y[rows], None if groups is None else groups[rows])
+        pipeline = make_pipeline(encoder, StandardScaler(), classifier)
+        return FittedBaseline(_abandonable(lambda: pipeline.fit(X.iloc[rows], y[rows]), progress))
+
+
+def _support_vectors(y: np.ndarray, groups: np.ndarray | None) -> CalibratedClassifierCV:
+    return CalibratedClassifierCV(SVC(), cv=PredefinedSplit(assign_folds(y, groups, 3)), ensemble=False)
+
+
+def _perceptron(y: np.ndarray, groups: np.ndarray | None) -> MLPClassifier:
+    return MLPClassifier(max_iter=int(np.clip(PERCEPTRON_ROWS // len(y), 10, 200)), random_state=0)
+
+
+BASELINES = {
+    "svm": Baseline("Support vector machine", _support_vectors, most_rows=4_000),  # its cost grows with rows squared
+    "lr": Baseline("Logistic regression", lambda y, groups: LogisticRegression(max_iter=1000)),
+    "knn": Baseline("k nearest neighbours", lambda y, groups: KNeighborsClassifier(min(5, len(y)))),
+    "dt": Baseline("Decision tree", lambda y, groups: DecisionTreeClassifier(random_state=0)),
+    "mlp": Baseline("Multilayer perceptron", _perceptron),
+}
+
+
+def _abandonable(fit: Callable[[], Pipeline], progress: Progress) -> Pipeline:
+    """scikit-learn's fits cannot be stopped, so a cancelled one is left to finish its few seconds unwatched."""
+    result: Future[Pipeline] = Future()
+
+    def run() -> None:
+        try:
+            result.set_result(fit())
+        except Exception as error:
+            result.set_exception(error)
+
+    progress(Step(0.0))
+    Thread(target=run, daemon=True).start()
+    while wait([result], REPORT_SECONDS).not_done:
+        progress(Step(0.0))
+    return result.result()
