@@ -1,0 +1,1 @@
+"""Results as Matplotlib figures. Matplotlib itself loads only when a chart is first drawn."""

@@ -1,0 +1,118 @@
+"""The charts that each result has. The window, the command line and the report all list them from here."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cache, partial
+from typing import TYPE_CHECKING
+
+from desktop_app.charts.chart import Chart
+from desktop_app.charts.comparison import differences_chart, old_and_new_chart, overlaid_roc_chart
+from desktop_app.charts.counts import confusion_matrix, icon_array
+from desktop_app.charts.inputs import by_importance, importance_chart, shape_chart, shapes_chart
+from desktop_app.charts.monitor import drift_chart, outcomes_chart, separation_chart, workload_chart
+from desktop_app.charts.performance import performance_charts
+from desktop_app.charts.population import population_chart
+from desktop_app.charts.published import memberships_chart, rounds_charts, settings_chart
+from desktop_app.charts.subgroups import classes_chart, subgroup_chart
+from desktop_app.evaluation import Assessment
+from desktop_app.models.boosted import Boosted
+from desktop_app.models.explanations import Shape
+from desktop_app.models.neurofuzzy import NeuroFuzzy
+from desktop_app.models.polynomial import Polynomial
+
+if TYPE_CHECKING:
+    from desktop_app.clinic.comparison import Comparison
+    from desktop_app.clinic.model import Model
+    from desktop_app.clinic.monitor import Monitoring
+    from desktop_app.clinic.updating import Update
+    from desktop_app.clinic.validation import Validation
+
+
+def model_charts(model: Model, of_class: int | None = None) -> tuple[Chart, ...]:
+    """Of more than two classes, `of_class` picks one to judge against the rest; without it, all are shown."""
+    charts = [*_assessment_charts(model.assessment, of_class), importance_chart(model.predictor)]
+    every_class = of_class is None and len(model.classes) > 2
+    for k in range(len(model.classes)) if every_class else [_explained(model, of_class)]:
+        chart = shapes_chart(partial(_shapes, model, k), len(model.inputs), model.classes[k])
+        charts.append(replace(chart, name=f"{chart.name}-{k + 1}") if every_class else chart)
+    match model.predictor:
+        case Polynomial() as network:
+            charts.append(settings_chart(network))
+        case Boosted() as boosted:
+            charts += rounds_charts(boosted)
+        case NeuroFuzzy() as system:
+            charts.append(memberships_chart(system, by_importance(system)))
+    return tuple(charts)
+
+
+def input_charts(model: Model, of_class: int | None = None) -> tuple[Chart, ...]:
+    """One for each input, under its name, the most important first."""
+    k, predictor = _explained(model, of_class), model.predictor
+    shapes = cache(partial(_shapes, model, k))
+    return tuple(
+        shape_chart(shapes, name, rank, model.classes[k]) for rank, name in enumerate(by_importance(predictor), 1)
+    )
+
+
+def validation_charts(validation: Validation, of_class: int | None = None) -> tuple[Chart, ...]:
+    return (*_assessment_charts(validation.assessment, of_class), population_chart(validation.shifts))
+
+
+def comparison_charts(comparison: Comparison) -> tuple[Chart, ...]:
+    entries, reference = comparison.entries, comparison.reference
+    judged = {entry.name: entry.assessment for entry in entries if entry.assessment}
+    charts = [overlaid_roc_chart(judged, reference)]
+    for measure in ("auc", "log_loss"):
+        if differences := {entry.name: entry.differences[measure] for entry in entries if measure in entry.differences}:
+            charts.append(differences_chart(differences, measure, reference))
+    return tuple(charts)
+
+
+def update_charts(update: Update) -> tuple[Chart, ...]:
+    """None where too few patients were left to compare on."""
+    if not (update.old and update.new and update.differences):
+        return ()
+    versions = {"New version": update.new, "Old version": update.old}
+    curves = (
+        [overlaid_roc_chart(versions, "New version")]
+        if all("auc" in each.measures for each in versions.values())
+        else []
+    )
+    return (old_and_new_chart(update.differences), *curves)
+
+
+def monitor_charts(monitoring: Monitoring) -> tuple[Chart, ...]:
+    return tuple(chart(monitoring) for chart in (outcomes_chart, separation_chart, drift_chart, workload_chart))
+
+
+def _explained(model: Model, of_class: int | None) -> int:
+    return 1 if len(model.classes) == 2 else of_class or 0
+
+
+def _shapes(model: Model, of_class: int) -> list[Shape]:
+    """As they act on the final risks, after any recalibration."""
+    slope = model.recalibration.slope
+    return [replace(shape, effect=slope * shape.effect) for shape in model.predictor.shapes(of_class)]
+
+
+def _assessment_charts(assessment: Assessment, of_class: int | None) -> list[Chart]:
+    """Where the measures are withheld, so are the pictures that would give them away."""
+    if "auc" not in assessment.measures:
+        return []
+    results = assessment.per_class
+    if len(results) > 1 and of_class is not None:
+        results = (results[of_class],)
+    charts = [icon_array(assessment, results[0] if len(results) == 1 else None)]
+    if judged := [result for result in results if "auc" in result.measures]:
+        whom = "of a panel's class" if len(judged) > 1 else f"“{judged[0].name}”"
+        gloss = f" Here “sick” means {whom}, and “healthy” all the rest." if len(assessment.classes) > 2 else ""
+        charts += [
+            replace(chart, caption=chart.caption + gloss) for chart in performance_charts(judged, assessment.cutoff)
+        ]
+    charts.append(confusion_matrix(assessment))
+    if len(assessment.classes) > 2:
+        charts.append(classes_chart(assessment))
+    if assessment.subgroups:
+        charts += [subgroup_chart(assessment.subgroups, assessment.measures, measure) for measure in ("auc", "recall")]
+    return charts

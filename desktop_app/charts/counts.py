@@ -1,0 +1,130 @@
+"""What becomes of patients at the cut-off: the icon array and the confusion matrix."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from desktop_app.charts.chart import Chart
+from desktop_app.charts.guides import Scale, dot_style
+from desktop_app.charts.lettering import BODY, TITLE
+from desktop_app.charts.theme import Theme
+from desktop_app.evaluation import Assessment, ClassResult, percent
+
+if TYPE_CHECKING:
+    from desktop_app.charts.canvas import Canvas
+
+PATIENTS = 1000
+
+
+class Fate(NamedTuple):
+    count: int
+    label: str
+    style: dict[str, Any]
+
+
+def icon_array(assessment: Assessment, result: ClassResult | None) -> Chart:
+    """One class against the rest or, without `result`, right against wrong."""
+    if result is None:
+        caption = "Each mark is one patient. The classes are as common as the model assumes."
+    else:
+        caption = f"Each mark is one patient. This assumes that {percent(result.prevalence)} are “{result.name}”."
+
+    def paint(canvas: Canvas) -> None:
+        fates = _fates(canvas.theme, assessment, result)
+        _draw_key(canvas, fates)
+        _draw_patients(canvas, fates)
+
+    return Chart("icon-array", "verdict", f"Of {PATIENTS:,} patients like these", caption, paint, (640, 360))
+
+
+def _fates(theme: Theme, assessment: Assessment, result: ClassResult | None) -> list[Fate]:
+    """The model's mistakes differ from its successes in shape as well as colour."""
+    found, cleared = dot_style(theme.alert), dot_style(theme.faint)
+    missed = dot_style(theme.text, "X") | {"markeredgewidth": 0}
+    alarm = dot_style(theme.accent) | {"markerfacecolor": "none"}
+    if result is None:
+        right = round(PATIENTS * assessment.measures["accuracy"].value)
+        return [
+            Fate(PATIENTS - right, "are given a wrong class", missed),
+            Fate(right, "are given their true class", dot_style(theme.accent)),
+        ]
+    counts = result.per_thousand
+    if len(assessment.classes) == 2:
+        labels = ("sick, and found", "sick, but missed", "healthy, but called back", "healthy, and cleared")
+    else:
+        labels = ("of this class, found", "of this class, missed", "others, taken for it", "others, told apart")
+    numbers = (counts.found, counts.missed, counts.false_alarms, counts.cleared)
+    return [Fate(*fate) for fate in zip(numbers, labels, (found, missed, alarm, cleared), strict=True)]
+
+
+def _draw_key(canvas: Canvas, fates: Sequence[Fate]) -> None:
+    """Beside the patients on a wide canvas, above them on a narrow one."""
+    if canvas.width < 420:
+        canvas.legend([(f"{fate.count:,} {fate.label}", fate.style) for fate in fates])
+        return
+    canvas.right -= 190
+    step = min(52, canvas.height / len(fates))
+    for place, fate in enumerate(fates):
+        y = canvas.top + canvas.height / 2 + (place - len(fates) / 2) * step + 0.3 * step
+        canvas.swatch(canvas.right + 24, y, fate.style | {"markersize": 9, "markeredgewidth": _ring(fate, 9)})
+        canvas.write(canvas.right + 40, y, f"{fate.count:,}", TITLE)
+        canvas.write(canvas.right + 40, y + min(18, step / 2), fate.label, BODY, color=canvas.theme.muted)
+
+
+def _draw_patients(canvas: Canvas, fates: Sequence[Fate]) -> None:
+    def pitch(across: int) -> float:
+        return min(canvas.width / across, canvas.height * across / PATIENTS)
+
+    across = max((25, 40, 50, 100), key=pitch)
+    width, height = canvas.width / pitch(across), canvas.height / pitch(across)
+    size = 0.6 * pitch(across)  # in points, which leaves a gap
+    spare = (height - PATIENTS / across) / 2
+    axes = canvas.blank_axes()
+    axes.set(xlim=(-0.5, width - 0.5), ylim=(height - spare - 0.5, -spare - 0.5))
+    first = 0
+    for fate in fates:
+        row, column = np.divmod(np.arange(first, first + fate.count), across)
+        ring = _ring(fate, size)
+        axes.plot(column, row, **fate.style | {"markersize": size - ring, "markeredgewidth": ring})
+        first += fate.count
+
+
+def _ring(fate: Fate, size: float) -> float:
+    return 0.22 * size if "markerfacecolor" in fate.style else 0
+
+
+def confusion_matrix(assessment: Assessment) -> Chart:
+    counts, classes = assessment.confusion, assessment.classes
+    shares = counts / np.maximum(counts.sum(1, keepdims=True), 1)
+
+    def paint(canvas: Canvas) -> None:
+        # Long names do not fit under narrow columns, so there the classes are numbered.
+        numbered = max(map(BODY.width, classes)) > 0.65 * canvas.width / len(classes) and len(classes) > 2
+        numbers = [str(place + 1) for place in range(len(classes))]
+        names = [f"{name}  {place}" for name, place in zip(classes, numbers, strict=True)] if numbered else classes
+        canvas.paragraph("Truly", color=canvas.theme.muted)
+        columns = Scale.named("The model's result", numbers if numbered else classes)
+        axes = canvas.rows(names, columns, grid=False, tallest=110)
+        edges = np.arange(len(classes) + 1) - 0.5
+        wide, high = canvas.width / len(classes), canvas.height / len(classes)
+        axes.pcolormesh(edges, edges, _shades(canvas.theme, shares), edgecolor=canvas.theme.background)
+        if high >= 13 and wide >= BODY.width(f"{counts.max():,}") and len(classes) <= 20:
+            for (truth, said), count in np.ndenumerate(counts):
+                share = f"\n{percent(shares[truth, said])}" if high >= 40 and count else ""
+                colour = canvas.theme.text if count else canvas.theme.muted
+                canvas.label(axes, said, truth, f"{count:,}{share}", color=colour, va="center")
+
+    caption = "Each row is the patients of one true class, split by the result that they got. The diagonal is right."
+    height = min(760, max(340, 130 + 34 * len(classes)))
+    return Chart("confusion-matrix", "performance", "Results against the truth", caption, paint, (640, height))
+
+
+def _shades(theme: Theme, shares: np.ndarray) -> np.ndarray:
+    """RGBA cells, right and wrong in their own colours, and never too strong to read a number on."""
+    from matplotlib.colors import to_rgb
+
+    colours = np.where(np.eye(len(shares), dtype=bool)[..., None], to_rgb(theme.accent), to_rgb(theme.alert))
+    return np.dstack([colours, np.where(shares > 0, 0.08 + 0.47 * shares, 0.02)])

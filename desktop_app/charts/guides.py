@@ -1,0 +1,75 @@
+"""What a chart asks for to be read by: the scales of its axes and the keys of its legend."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from desktop_app.charts.numbers import number, round_percent, times
+from desktop_app.charts.theme import Theme
+
+_DASHES = ("-", (0, (5, 1.5)), (0, (1, 1.2)), (0, (6, 1.5, 1, 1.5)))
+_MARKERS = "os^Dv"
+_ODDS_STEPS = (1.1, 1.2, 1.5, 2, 3, 5, 10, 100, 1e4, 1e10)
+
+
+@dataclass(frozen=True)
+class Scale:
+    label: str
+    low: float
+    high: float
+    write: Callable[[float], str] = lambda value: number(value, 6)
+    ticks: Sequence[float] | None = None  # round values if not given; thinned where they would collide
+
+    @classmethod
+    def shares(cls, label: str, high: float = 1) -> Self:
+        return cls(label, -0.01 * high, 1.01 * high, round_percent)
+
+    @classmethod
+    def counts(cls, label: str, most: float) -> Self:
+        """From zero, and marked at whole numbers only."""
+        return cls(label, 0, 1.05 * max(most, 1), ticks=range(int(most) + 1) if most < 8 else None)
+
+    @classmethod
+    def around(cls, label: str, *values: ArrayLike, margin: float = 0.06) -> Self:
+        """Just wide enough for all the finite values."""
+        known = np.concatenate([np.ravel(np.asarray(part, dtype=float)) for part in values])
+        known = known[np.isfinite(known)]
+        low, high = (known.min(), known.max()) if known.size else (0, 1)
+        room = margin * (high - low) if high > low else 0.1 * abs(high) or 1
+        return cls(label, float(low - room), float(high + room))
+
+    @classmethod
+    def odds(cls, label: str, *effects: ArrayLike) -> Self:
+        """Effects on the log-odds, marked by how many times they multiply or divide the odds."""
+        span = cls.around(label, [-0.15, 0.15], *effects)
+        step = next((step for step in _ODDS_STEPS if span.high - span.low < 6 * math.log(step)), _ODDS_STEPS[-1])
+        powers = np.arange(math.ceil(span.low / math.log(step)), span.high / math.log(step))
+        return cls(label, span.low, span.high, times, (math.log(step) * powers).tolist())
+
+    @classmethod
+    def named(cls, label: str, names: Sequence[str]) -> Self:
+        """One place for each name, at 0, 1, 2..."""
+        return cls(label, -0.5, len(names) - 0.5, lambda place: names[round(place)], range(len(names)))
+
+
+def series_style(theme: Theme, index: int, *, marked: bool = False) -> dict[str, Any]:
+    """Line properties that differ from their neighbours' in dashes and markers as well as colour."""
+    style = {"color": theme.colour(index), "linestyle": _DASHES[index % len(_DASHES)], "linewidth": 1.7}
+    return style | ({"marker": _MARKERS[index % len(_MARKERS)], "markersize": 4.5} if marked else {})
+
+
+def reference_style(theme: Theme) -> dict[str, Any]:
+    """The line that a result is held against: chance, perfection, no difference."""
+    return {"color": theme.muted, "linestyle": (0, (4, 3)), "linewidth": 0.9}
+
+
+def cutoff_style(theme: Theme) -> dict[str, Any]:
+    return {"color": theme.text, "linestyle": (0, (1, 1.5)), "linewidth": 1.3}
+
+
+def dot_style(colour: str, marker: str = "o", size: float = 6) -> dict[str, Any]:
+    return {"color": colour, "linestyle": "none", "marker": marker, "markersize": size}

@@ -1,0 +1,85 @@
+"""What a model makes of its inputs."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from desktop_app.charts.chart import Chart
+from desktop_app.charts.guides import Scale, reference_style, series_style
+from desktop_app.charts.numbers import times
+from desktop_app.charts.rows import draw_bars, height_for
+from desktop_app.evaluation import percent
+from desktop_app.models.explanations import Shape
+from desktop_app.models.predictor import Predictor
+
+if TYPE_CHECKING:
+    from desktop_app.charts.canvas import Canvas
+
+Shapes = Callable[[], Sequence[Shape]]  # worked out when first drawn, since that takes a while with many inputs
+MOST_BARS, MOST_PANELS = 20, 6
+_READING = "Above ×1 the risk goes up, and at ×2 its odds double. This is association, not cause."
+
+
+def by_importance(predictor: Predictor) -> list[str]:
+    return [predictor.inputs.names[j] for j in np.argsort(-predictor.importance, kind="stable")]
+
+
+def importance_chart(predictor: Predictor) -> Chart:
+    names = by_importance(predictor)
+    shares = sorted((predictor.importance / (predictor.importance.sum() or 1)).tolist(), reverse=True)
+
+    def paint(canvas: Canvas) -> None:
+        if not any(shares):
+            canvas.message("No input moves the risk: the model gives every patient the same.")
+            return
+        scale = Scale.shares("Share of all the inputs' influence", 1.03 * shares[0])
+        draw_bars(canvas, names, shares, scale, [canvas.theme.accent] * len(names), percent, MOST_BARS)
+
+    caption = "How far each input typically moves a patient's risk. Inputs that go together share their influence."
+    size = (640, height_for(min(len(names), MOST_BARS)))
+    return Chart("importance", "inputs", "Which inputs matter most", caption, paint, size)
+
+
+def shapes_chart(shapes: Shapes, inputs: int, about: str) -> Chart:
+    def paint(canvas: Canvas) -> None:
+        leading = shapes()[:MOST_PANELS]
+        if not leading:
+            canvas.message("No input varies enough to show.")
+            return
+        # One scale for all, so that a weak input looks weak.
+        odds = Scale.odds("", *(shape.effect for shape in leading))
+        for panel, shape in zip(canvas.panels([shape.name for shape in leading]), leading, strict=False):
+            _draw_shape(panel, shape, odds)
+
+    caption = f"What each value does to the odds of “{about}”. {_READING}"
+    size = (680, 110 + 180 * math.ceil(min(inputs, MOST_PANELS) / 3))
+    return Chart("shapes", "inputs", "How the leading inputs move the risk", caption, paint, size)
+
+
+def shape_chart(shapes: Shapes, name: str, rank: int, about: str) -> Chart:
+    def paint(canvas: Canvas) -> None:
+        shape = next((shape for shape in shapes() if shape.name == name), None)
+        if shape is None:
+            canvas.message("This input varies too little for the model to use it.")
+        else:
+            _draw_shape(canvas, shape, Scale.odds("Effect on the odds", shape.effect))
+
+    caption = f"What each value does to the odds of “{about}”. {_READING}"
+    return Chart(f"shape-{rank}", "inputs", name, caption, paint)
+
+
+def _draw_shape(canvas: Canvas, shape: Shape, odds: Scale) -> None:
+    theme, effect = canvas.theme, shape.effect
+    if shape.levels:
+        colours = [theme.alert if value > 0 else theme.accent for value in effect]
+        draw_bars(canvas, shape.levels, effect.tolist(), odds, colours, times)
+        return
+    axes = canvas.plot(Scale.around("", shape.values, margin=0), odds)
+    axes.axhline(0, **reference_style(theme))
+    for side, colour in ((effect >= 0, theme.alert), (effect <= 0, theme.accent)):
+        axes.fill_between(shape.values, effect, where=side, interpolate=True, color=colour, alpha=0.25, linewidth=0)
+    axes.plot(shape.values, effect, **series_style(theme, 0) | {"color": theme.text})

@@ -1,0 +1,114 @@
+"""A model in daily use, month by month."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from desktop_app.charts.chart import Chart
+from desktop_app.charts.guides import Scale, dot_style, reference_style, series_style
+from desktop_app.charts.numbers import decimal, round_percent
+from desktop_app.clinic.monitor import DRIFT_LIMIT, FEWEST_FOR_DRIFT, FEWEST_OF_EACH, Monitoring, Period
+
+if TYPE_CHECKING:
+    from desktop_app.charts.canvas import Canvas
+
+MOST_DRIFTS = 4
+_SIZE = (640, 320)
+
+
+def outcomes_chart(monitoring: Monitoring) -> Chart:
+    periods = monitoring.periods
+    lines = {"Expected": [period.expected for period in periods], "Confirmed": [period.observed for period in periods]}
+
+    def paint(canvas: Canvas) -> None:
+        if not _draw_lines(canvas, periods, lines, "Share of the confirmed patients", shares=True):
+            canvas.message("No outcome has been confirmed yet.")
+
+    caption = "How often the model expected the diagnosis, and how often it was confirmed. The two should stay close."
+    return Chart("outcomes-over-time", "performance", "Do the risks still come true?", caption, paint, _SIZE)
+
+
+def separation_chart(monitoring: Monitoring) -> Chart:
+    lines = {"In use": [period.auc for period in monitoring.periods]}
+    trained = monitoring.trained_auc
+    reference = None if trained is None else (f"When it was tested: {decimal(trained)}", trained)
+
+    def paint(canvas: Canvas) -> None:
+        if not _draw_lines(canvas, monitoring.periods, lines, "AUC", reference=reference, floor=0.5):
+            canvas.message(
+                f"A month is judged once {FEWEST_OF_EACH} sick and {FEWEST_OF_EACH} healthy patients are confirmed, "
+                "on both sides of the cut-off."
+            )
+
+    caption = "1 is perfect and 0.5 is chance. Single months vary by luck, so look for a lasting fall."
+    return Chart("auc-over-time", "performance", "Does it still tell sick from healthy?", caption, paint, _SIZE)
+
+
+def drift_chart(monitoring: Monitoring) -> Chart:
+    lines = {drift.name: drift.by_period for drift in monitoring.drifts[:MOST_DRIFTS]}
+
+    def paint(canvas: Canvas) -> None:
+        label, limit = "Distance from training, in standard deviations", ("Worth a look", DRIFT_LIMIT)
+        if not _draw_lines(canvas, monitoring.periods, lines, label, reference=limit):
+            canvas.message(f"A month is compared with training once it has {FEWEST_FOR_DRIFT} patients.")
+
+    caption = "The inputs that have moved most. A sudden step often means a new test or unit."
+    return Chart("drift-over-time", "population", "Have the patients changed?", caption, paint, _SIZE)
+
+
+def workload_chart(monitoring: Monitoring) -> Chart:
+    periods = monitoring.periods
+
+    def paint(canvas: Canvas) -> None:
+        if not periods:
+            canvas.message("No diagnosis has been saved yet.")
+            return
+        diagnosed, confirmed = np.array([(period.diagnosed, period.confirmed) for period in periods]).T
+        theme, (places, months) = canvas.theme, _months(periods)
+        canvas.legend([("Confirmed", dot_style(theme.accent, "s", 8)), ("Not yet", dot_style(theme.faint, "s", 8))])
+        axes = canvas.plot(months, Scale.counts("Saved diagnoses", diagnosed.max()))
+        width = min(0.7, 0.12 * (months.high - months.low))
+        axes.bar(places, confirmed, width, color=theme.accent)
+        axes.bar(places, diagnosed - confirmed, width, confirmed, color=theme.faint)
+
+    caption = "The more outcomes are confirmed, above and below the cut-off, the more the monitor can tell."
+    return Chart("confirmed-over-time", "patients", "How many outcomes are known?", caption, paint, _SIZE)
+
+
+def _draw_lines(
+    canvas: Canvas,
+    periods: Sequence[Period],
+    lines: Mapping[str, Sequence[float | None]],
+    label: str,
+    *,
+    shares: bool = False,
+    reference: tuple[str, float] | None = None,
+    floor: float = 0,
+) -> bool:
+    """Whether there was anything to draw. A month without a figure is a gap in its line."""
+    values = np.array(list(lines.values()), dtype=float)
+    if np.isnan(values).all():
+        return False
+    theme, (places, months) = canvas.theme, _months(periods)
+    styles = [series_style(theme, index, marked=True) for index in range(len(lines))]
+    canvas.legend([*zip(lines, styles, strict=True), *([(reference[0], reference_style(theme))] if reference else [])])
+    scale = Scale.around(label, values, [floor], reference[1:] if reference else [])
+    axes = canvas.plot(months, replace(scale, write=round_percent) if shares else scale)
+    if reference:
+        axes.axhline(reference[1], **reference_style(theme))
+    for known, style in zip(values, styles, strict=True):
+        line = np.full(places[-1] + 1, np.nan)
+        line[places] = known
+        axes.plot(line, **style)
+    return True
+
+
+def _months(periods: Sequence[Period]) -> tuple[np.ndarray, Scale]:
+    """Each period's place on a scale of months, which keeps those in which nobody was seen."""
+    months = np.array([period.start for period in periods], "datetime64[M]")
+    names = [f"{month:%b %Y}" for month in np.arange(months[0], months[-1] + 1).tolist()]
+    return (months - months[0]).astype(int), Scale.named("", names)

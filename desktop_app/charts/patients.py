@@ -1,0 +1,128 @@
+"""New patients: one patient's risk and its reasons, and the risks of a list."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from desktop_app.charts.chart import Chart
+from desktop_app.charts.guides import Scale, cutoff_style, dot_style
+from desktop_app.charts.lettering import SMALL
+from desktop_app.charts.numbers import percents_apart, times
+from desktop_app.charts.rows import draw_bars, height_for
+from desktop_app.evaluation import percent
+
+if TYPE_CHECKING:
+    from desktop_app.charts.canvas import Canvas
+    from desktop_app.clinic.diagnosis import Diagnoses, Diagnosis, Reason
+    from desktop_app.clinic.model import Model
+
+MOST_REASONS = 8
+_NO_RESULT = "No result for this patient."
+
+
+def risk_chart(model: Model, diagnosis: Diagnosis) -> Chart:
+    if model.cutoff is None:
+        return _class_risks_chart(diagnosis)
+    cutoff, caption = model.cutoff, "The dot is the estimate, and the bar its 95% interval."
+
+    def paint(canvas: Canvas) -> None:
+        if diagnosis.risk is None or diagnosis.low is None or diagnosis.high is None:
+            canvas.message(_NO_RESULT)
+            return
+        theme, risk = canvas.theme, diagnosis.risk
+        colour = theme.alert if diagnosis.flagged else theme.accent
+        # The scale rarely changes, so that the dot is seen to move as values are typed.
+        reach = next((top for top in (0.2, 0.5) if max(2 * cutoff, diagnosis.high) <= top), 1)
+        canvas.bottom = min(canvas.bottom, canvas.top + 100)
+        axes = canvas.strip(Scale.shares("", reach))
+        axes.barh(0.42, [cutoff, reach - cutoff], 0.4, [0, cutoff], color=[theme.accent, theme.alert], alpha=0.16)
+        axes.plot([diagnosis.low, diagnosis.high], [0.42, 0.42], color=colour, linewidth=4, solid_capstyle="butt")
+        axes.plot([cutoff, cutoff], [0.1, 0.74], **cutoff_style(theme))
+        axes.plot(risk, 0.42, **dot_style(colour, size=12), markeredgecolor=theme.background, clip_on=False)
+        label = f"Cut-off {percents_apart(risk, cutoff)[1]}"
+        half = 0.5 * reach * SMALL.width(label) / canvas.width
+        canvas.label(axes, float(np.clip(cutoff, half, reach - half)), 0.76, label, va="bottom")
+
+    return Chart("risk", "patients", "Estimated risk", caption, paint, (640, 160))
+
+
+def _class_risks_chart(diagnosis: Diagnosis) -> Chart:
+    # The result leads even if it is a rare class whose risk is not the largest, so that it is never cut off.
+    risks = diagnosis.risks or {}
+    names = sorted(risks, key=lambda name: (name != diagnosis.result, -risks[name]))
+
+    def paint(canvas: Canvas) -> None:
+        if diagnosis.risk is None:
+            canvas.message(_NO_RESULT)
+            return
+        colours = [canvas.theme.alert] + [canvas.theme.faint] * (len(names) - 1)
+        draw_bars(canvas, names, [risks[name] for name in names], Scale.shares(""), colours, percent, 6)
+
+    caption = "The first class is the result: its risk stands highest above that class's usual share."
+    size = (640, height_for(min(len(names), 6)) - 30)
+    return Chart("risk", "patients", "Estimated risk of each class", caption, paint, size)
+
+
+def reasons_chart(diagnosis: Diagnosis) -> Chart:
+    reasons = [reason for reason in diagnosis.reasons if times(reason.effect) != times(0)]
+
+    def paint(canvas: Canvas) -> None:
+        if not reasons:
+            canvas.message(_NO_RESULT if diagnosis.risk is None else "None of the values given moves the risk.")
+            return
+        names, effects = _fitted(reasons, min(MOST_REASONS, canvas.room_for_rows()))
+        colours = [canvas.theme.alert if effect > 0 else canvas.theme.accent for effect in effects]
+        reach = 1.08 * max(*map(abs, effects), 0.3)
+        draw_bars(canvas, names, effects, Scale("← lowers     raises →", -reach, reach, ticks=()), colours, times)
+
+    caption = f"What each value does to the odds of “{diagnosis.about}”: ×2 doubles them, and ÷2 halves them."
+    size = (640, height_for(min(len(reasons), MOST_REASONS)) - 20)
+    return Chart("reasons", "patients", "What raises and lowers the risk", caption, paint, size)
+
+
+def _fitted(reasons: list[Reason], rows: int) -> tuple[list[str], list[float]]:
+    """The strongest reasons, with those that have no room added up in the last row."""
+    names, effects = [f"{reason.name}: {reason.value}" for reason in reasons], [reason.effect for reason in reasons]
+    if len(reasons) <= rows:
+        return names, effects
+    kept = rows - 1
+    return [*names[:kept], f"{len(reasons) - kept:,} others together"], [*effects[:kept], sum(effects[kept:])]
+
+
+def list_chart(diagnoses: Diagnoses) -> Chart:
+    model, scored = diagnoses.model, np.isfinite(diagnoses.risk)
+
+    def paint(canvas: Canvas) -> None:
+        if not scored.any():
+            canvas.message("No patient of this list has a result.")
+        elif model.cutoff is None:
+            counts = np.bincount(model.decide(diagnoses.risks[scored]), minlength=len(model.classes))
+            scale = Scale.counts("Patients", counts.max())
+            colours = [canvas.theme.accent] * len(counts)
+            draw_bars(canvas, model.classes, counts.tolist(), scale, colours, "{:,}".format)
+        else:
+            _draw_risks(canvas, diagnoses.risk[scored], diagnoses.flagged[scored], model.cutoff)
+
+    caption = "How many patients have each result." if model.cutoff is None else "How many patients have each risk."
+    if not scored.all():
+        caption += f" Not shown: {np.count_nonzero(~scored):,} without a result."
+    return Chart("list", "patients", "The patients of this list", caption, paint, (640, 280))
+
+
+def _draw_risks(canvas: Canvas, risks: np.ndarray, flagged: np.ndarray, cutoff: float) -> None:
+    theme, reach = canvas.theme, min(1, 1.05 * max(risks.max(), 2 * cutoff, 0.01))
+    # One edge lies on the cut-off, so that no bar mixes the two sides.
+    steps = np.clip(len(risks) // 3, 10, 40)
+    edges = np.unique(np.clip(cutoff + reach / steps * np.arange(-steps, steps + 1), 0, reach))
+    sides = {"Below the cut-off": (risks[~flagged], theme.accent), "At or above it": (risks[flagged], theme.alert)}
+    keys = [(f"{label}: {len(side):,}", dot_style(colour, "s", 8)) for label, (side, colour) in sides.items()]
+    canvas.legend([*keys, (f"Cut-off, {percent(cutoff)}", cutoff_style(theme))])
+    axes = canvas.plot(
+        Scale.shares("Estimated risk", reach), Scale.counts("Patients", np.histogram(risks, edges)[0].max())
+    )
+    for side, colour in sides.values():
+        axes.stairs(np.histogram(side, edges)[0], edges, fill=True, color=colour, linewidth=0)
+    axes.vlines(edges, *axes.get_ylim(), color=theme.background, linewidth=0.8)
+    axes.axvline(cutoff, **cutoff_style(theme))

@@ -1,0 +1,1 @@
+"""Results as formatted tables, and as HTML and PDF documents."""

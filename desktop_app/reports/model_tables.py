@@ -1,0 +1,75 @@
+"""The tables that describe a model: its data, what it learned, and its versions."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from desktop_app.charts.numbers import number, times
+from desktop_app.evaluation import counted, percent
+from desktop_app.reports.document import Table
+from desktop_app.reports.wording import listed
+
+if TYPE_CHECKING:
+    from desktop_app.clinic.model import Model
+    from desktop_app.sheets import InputProfile
+
+
+def cohort_table(model: Model) -> Table:
+    cohort = model.cohort
+    classes = (
+        (f"Rows with “{name}”", f"{rows:,} ({percent(rows / cohort.rows)})")
+        for name, rows in zip(model.classes, cohort.class_rows, strict=True)
+    )
+    rows = (
+        ("Outcome", model.outcome.description),
+        ("Rows in the file", f"{cohort.file_rows:,}"),
+        ("Rows learned from", f"{cohort.rows:,}, of {counted(cohort.patients, 'patient')}"),
+        *classes,
+        ("Inputs", f"{len(model.inputs):,}"),
+        (
+            "Patients of the rarest outcome for each input",
+            number(min(cohort.class_rows) * cohort.patients / cohort.rows / len(model.inputs), 2),
+        ),
+    )
+    return Table("The training cohort", (), rows)
+
+
+def inputs_table(model: Model) -> Table:
+    rows = tuple((each.name, each.kind, _typical(each), percent(each.missing_share)) for each in model.profiles)
+    note = "The usual range holds 95 in 100 patients. Figures are rounded, and fewer than five gaps count as none."
+    return Table("Inputs", ("Input", "Kind", "In the training cohort", "Missing"), rows, note)
+
+
+def left_out_table(model: Model) -> Table:
+    rows = tuple((each.column, each.reason) for each in model.cohort.left_out)
+    return Table("Columns left out", ("Column", "Why"), rows)
+
+
+def findings_table(model: Model) -> Table:
+    rows = tuple((finding.column or "The whole file", finding.message) for finding in model.cohort.findings)
+    return Table("What was noticed in reading the file", ("Column", "Finding"), rows)
+
+
+def rules_table(model: Model) -> Table:
+    rules = sorted(model.predictor.rules(), key=lambda rule: -abs(rule.effect))
+    rows = tuple(
+        (rule.sentence, f"{times(model.recalibration.slope * rule.effect)} for “{model.classes[rule.of_class]}”")
+        for rule in rules
+    )
+    note = "A rule acts on top of each input's own effect. It describes these patients, and is not a cause."
+    return Table("Rules that the model found", ("Where this holds", "The odds are"), rows, note)
+
+
+def versions_table(model: Model) -> Table:
+    rows = tuple((str(each.number), each.created[:10], each.note) for each in model.versions)
+    software = ", ".join(f"{name} {version}" for name, version in model.cohort.software.items())
+    return Table("", ("Version", "Date", "What was done"), rows, f"First trained with {software}.")
+
+
+def _typical(profile: InputProfile) -> str:
+    if profile.usual and profile.median is not None:
+        median, low, high = (number(value, 4) for value in (profile.median, *profile.usual))
+        return f"median {median}, usually {low} to {high} {profile.unit}".strip()
+    return listed(
+        [f"{level} ({percent(share)})" for level, share in zip(profile.levels, profile.shares, strict=True)], 8
+    )

@@ -1,0 +1,95 @@
+"""One patient's result on one page."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from desktop_app.charts.numbers import percents_apart
+from desktop_app.charts.patients import reasons_chart, risk_chart
+from desktop_app.evaluation import percent
+from desktop_app.reports.document import Block, Document, Figures, Section, Table, Text
+from desktop_app.reports.wording import NOT_A_DEVICE, clipped, listed
+
+if TYPE_CHECKING:
+    from desktop_app.clinic.diagnosis import Diagnosis
+    from desktop_app.clinic.model import Model
+
+MOST_VALUES, MOST_WARNINGS = 48, 6  # beyond these the page would shrink past reading
+
+
+def printout(model: Model, diagnosis: Diagnosis) -> Document:
+    patient = f"Patient {clipped(diagnosis.patient_id, 60)}" if diagnosis.patient_id else "Patient: " + "_" * 36
+    sections = (
+        Section("", (*_result(model, diagnosis), *_warnings(diagnosis.warnings), *_reasons(model, diagnosis))),
+        Section("", (_values(model, diagnosis), Text(_about(model), "aside"))),
+    )
+    subtitle = f"{patient}  ·  printed {datetime.now():%Y-%m-%d %H:%M}"
+    return Document(clipped(model.name, 90), subtitle, sections, NOT_A_DEVICE, one_page=True, private=True)
+
+
+def _result(model: Model, diagnosis: Diagnosis) -> Iterator[Block]:
+    if diagnosis.risk is None or diagnosis.low is None or diagnosis.high is None:
+        yield Text("No result: this is not a low risk. Correct the values named below, or leave them empty.", "lead")
+        return
+    risk, result = percent(diagnosis.risk), f"Result: {clipped(diagnosis.result)}."
+    if model.cutoff is not None:
+        risk, cutoff = percents_apart(diagnosis.risk, model.cutoff)
+        result = f"This is {'at or above' if diagnosis.flagged else 'below'} the cut-off of {cutoff}. {result}"
+    yield Text(f"Estimated risk of “{clipped(diagnosis.about)}”: {risk}, {diagnosis.frequency}", "lead")
+    yield Text(f"{result} The 95% interval of the risk is {percent(diagnosis.low)} to {percent(diagnosis.high)}.")
+
+
+def _warnings(warnings: Sequence[str]) -> Iterator[Block]:
+    yield from (Text(clipped(warning, 300), "warning") for warning in warnings[:MOST_WARNINGS])
+    if len(warnings) > MOST_WARNINGS:
+        yield Text(f"{len(warnings) - MOST_WARNINGS} more warnings are shown in Polyclinic.", "warning")
+
+
+def _reasons(model: Model, diagnosis: Diagnosis) -> Iterator[Block]:
+    if diagnosis.risk is None:
+        return
+    risk, reasons = risk_chart(model, diagnosis), reasons_chart(diagnosis)
+    if model.cutoff is None:
+        yield Figures((risk, reasons), height=210)
+    else:
+        yield from (Figures((risk,), height=92), Figures((reasons,), height=min(220, reasons.size[1] - 70)))
+    if diagnosis.next_test:
+        swing = f"{max(1, round(100 * diagnosis.next_test_swing))} in 100"
+        yield Text(f"Of what is missing, {clipped(diagnosis.next_test)} could change the risk most: by up to {swing}.")
+
+
+def _values(model: Model, diagnosis: Diagnosis) -> Table:
+    """If there are too many, those that moved the risk most."""
+    units = {
+        profile.name: profile.unit for profile in model.profiles if profile.unit and profile.unit not in profile.name
+    }
+    strongest = [reason.name for reason in diagnosis.reasons] or list(diagnosis.inputs)
+    shown = set(strongest[:MOST_VALUES])
+    pairs = [
+        (clipped(name, 50), clipped(f"{value} {units.get(name, '')}".strip(), 30))
+        for name, value in diagnosis.inputs.items()
+        if name in shown
+    ]
+    across = 2 if len(pairs) <= 12 else 3
+    down = math.ceil(len(pairs) / across)
+    pairs += [("", "")] * (across * down - len(pairs))
+    rows = tuple(tuple(cell for pair in pairs[row::down] for cell in pair) for row in range(down))
+    missing = [name for name in model.inputs if name not in diagnosis.inputs]
+    notes = [f"Not given: {listed(missing)}."] if missing else []
+    if len(strongest) > MOST_VALUES:
+        notes.insert(0, f"{len(strongest) - MOST_VALUES:,} more values are not shown.")
+    return Table("The patient's values", (), rows, " ".join(notes))
+
+
+def _about(model: Model) -> str:
+    assessment = model.assessment
+    sentences = [
+        f"Model version {model.version}, of {model.created[:10]}, tested on {assessment.patients:,} patients.",
+        assessment.verdict.headline,
+        *assessment.verdict.sentences,
+        *assessment.verdict.warnings,
+    ]
+    return " ".join(clipped(sentence, 300) for sentence in sentences[:8])

@@ -1,0 +1,140 @@
+"""The tables of performance that the window, the command line and the report all show."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from desktop_app.charts.numbers import UNKNOWN, decimal, difference
+from desktop_app.evaluation import MEASURES, Assessment, Estimate, SubgroupResult, counted, percent
+from desktop_app.reports.document import Table
+
+if TYPE_CHECKING:
+    from desktop_app.clinic.comparison import Comparison
+    from desktop_app.clinic.updating import Update
+    from desktop_app.clinic.validation import Validation
+
+_INTERVALS = "In brackets: 95% intervals."
+_OF_GROUPS = ("auc", "recall", "specificity", "precision")
+
+
+def measures_table(assessment: Assessment) -> Table:
+    rows = tuple(
+        (measure.label, *_cells(assessment.measures, [key]), measure.meaning) for key, measure in MEASURES.items()
+    )
+    notes = [assessment.design]
+    if len(assessment.classes) > 2:
+        notes.append("Accuracy, log loss and Brier score are over all patients; the others are means over the classes.")
+    if len(assessment.measures) < len(MEASURES):
+        notes.append("A dash is a measure that these patients cannot show.")
+    return Table("Measures", ("Measure", "Value (95% interval)", "What it means"), rows, " ".join(notes))
+
+
+def classes_table(assessment: Assessment) -> Table:
+    """Every measure of each class would not fit across a page: `measures_by_class_tables` has the rest."""
+    rows = tuple(
+        (result.name, percent(result.prevalence), *_cells(result.measures, _OF_GROUPS))
+        for result in assessment.per_class
+    )
+    return Table("Each class against the rest", ("Class", "Share", *_labels(_OF_GROUPS)), rows, _INTERVALS)
+
+
+def measures_by_class_tables(assessment: Assessment) -> tuple[Table, ...]:
+    """The measures that `classes_table` leaves out, four to a table."""
+    rest = [key for key in MEASURES if key not in _OF_GROUPS]
+    return tuple(
+        Table(
+            "",
+            ("Class", *_labels(keys)),
+            tuple((each.name, *_cells(each.measures, keys)) for each in assessment.per_class),
+        )
+        for keys in (rest[:4], rest[4:])
+    )
+
+
+def counts_table(assessment: Assessment) -> Table:
+    """The confusion matrix. It has no rows where the measures are withheld."""
+    counts = zip(assessment.classes, assessment.confusion.tolist(), strict=True) if "auc" in assessment.measures else ()
+    rows = tuple((name, *(f"{count:,}" for count in row)) for name, row in counts)
+    header = ("Truly", *(f"Result: {name}" for name in assessment.classes))
+    return Table("Results against the truth", header, rows)
+
+
+def subgroups_table(subgroups: Sequence[SubgroupResult]) -> Table:
+    two_classes = all(group.prevalence is not None for group in subgroups)
+    rows = tuple(
+        (
+            f"{group.column}: {group.level}",
+            f"{group.patients:,}",
+            *([_share(group.prevalence)] if two_classes else []),
+            *_cells(group.measures, _OF_GROUPS),
+        )
+        for group in subgroups
+    )
+    header = ("Subgroup", "Patients", *(["Sick"] if two_classes else []), *_labels(_OF_GROUPS))
+    return Table("By subgroup", header, rows, f"{_INTERVALS} A dash is a measure that a group is too small to show.")
+
+
+def comparison_table(comparison: Comparison) -> Table:
+    keys = ("auc", "recall", "specificity", "log_loss")
+    rows = tuple(
+        (
+            entry.name,
+            *_cells(entry.assessment.measures if entry.assessment else {}, keys),
+            "reference" if entry.name == comparison.reference else _difference(entry.differences.get("auc")),
+            decimal(entry.seconds, 1) if entry.assessment else UNKNOWN,
+        )
+        for entry in comparison.entries
+    )
+    header = ("Model", *_labels(keys), f"AUC less {comparison.reference}'s", "Seconds")
+    notes = [
+        f"All were tested on the same folds of {counted(comparison.patients, 'patient')}. {_INTERVALS}",
+        comparison.note,
+        *(f"{entry.name}: {entry.note}" for entry in comparison.entries if entry.note),
+    ]
+    return Table("The models compared", header, rows, " ".join(filter(None, notes)))
+
+
+def population_table(validation: Validation) -> Table:
+    rows = tuple(
+        (
+            shift.name,
+            shift.before,
+            shift.after,
+            decimal(shift.difference),
+            f"{percent(shift.missing_before)} → {percent(shift.missing_after)}",
+            "differs" if shift.notable else "",
+        )
+        for shift in validation.shifts
+    )
+    header = ("Input", "In training", "In this file", "Difference", "Missing", "Finding")
+    return Table("Input by input", header, rows, "A difference is in standard deviations, this file less training.")
+
+
+def update_table(update: Update) -> Table:
+    """It has no rows where the patients were too few to compare on."""
+    old, new = (assessment.measures if assessment else {} for assessment in (update.old, update.new))
+    rows = tuple(
+        (measure.label, *_cells(old, [key]), *_cells(new, [key]), _difference(update.differences.get(key), ""))
+        for key, measure in MEASURES.items()
+        if key in old or key in new
+    )
+    note = f"{update.new.design} {_INTERVALS}" if update.new else ""
+    return Table("Old against new", ("Measure", "Old version", "New version", "New less old"), rows, note)
+
+
+def _cells(measures: Mapping[str, Estimate], keys: Iterable[str]) -> list[str]:
+    return [str(measures.get(key, UNKNOWN)) for key in keys]
+
+
+def _labels(keys: Iterable[str]) -> list[str]:
+    """Without the synonyms in brackets, which would crowd a header."""
+    return [MEASURES[key].label.partition(" (")[0] for key in keys]
+
+
+def _share(share: float | None) -> str:
+    return UNKNOWN if share is None else percent(share)
+
+
+def _difference(estimate: Estimate | None, absent: str = UNKNOWN) -> str:
+    return difference(estimate) if estimate else absent
