@@ -100,10 +100,11 @@ def report_error(kind: type[BaseException], error: BaseException, trace: Traceba
     text = QCoreApplication.translate(
         "app",
         "Something unexpected went wrong, and that step was not finished.\n\n"
-        "Your files, your models and what is open in the window are as they were. You can carry on.\n\n"
-        "A note without patients’ data was written to {0}",
+        "Your files, your models and what is open in the window are as they were. You can carry on.",
     )
-    dialogs.tell(QApplication.activeWindow(), text.format(log), "".join(traceback.format_exception(error)))
+    if log is not None:
+        text += "\n\n" + QCoreApplication.translate("app", "A note without patients’ data is in {0}").format(log)
+    dialogs.tell(QApplication.activeWindow(), text, "".join(traceback.format_exception(error)))
 
 
 def _collect() -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Protocol
 
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from desktop_app.gui.tasks import TaskRunner
@@ -28,6 +29,8 @@ class Shell(Protocol):
 class Page(QWidget):
     """Made once, on the first visit. `buttons` sit beside the title and `body` fills the rest."""
 
+    commands_changed = Signal()
+
     def __init__(self, shell: Shell) -> None:
         super().__init__()
         self.shell = shell
@@ -48,6 +51,10 @@ class Page(QWidget):
         self.title.setText(title)
         self.subtitle.setText(subtitle)
         self.setAccessibleName(title)
+
+    def set_commands(self, commands: dict[str, Callable[[], object]]) -> None:
+        self.commands = commands
+        self.commands_changed.emit()
 
     def enter(self, *arguments: Any, **named: Any) -> None:
         """Called on each visit. The sidebar and Back pass nothing: show what was there, or an empty state."""

@@ -22,6 +22,8 @@ PAGES = {
         "sheet",
         group=QT_TRANSLATE_NOOP("pages", "Build and check"),
     ),
+    "trained": Entry("training.trained_page:TrainedPage", QT_TRANSLATE_NOOP("pages", "Results"), "results"),
+    "results": Entry("training.saved_page:SavedPage", under="home"),
     "help": Entry("help_page:HelpPage", QT_TRANSLATE_NOOP("pages", "Guide"), "help"),
 }
 

@@ -32,6 +32,7 @@ class Task:
     failed: Callable[[str], object] | None = None
     stepped: Callable[[Step], object] | None = None
     ended: Callable[[], object] | None = None
+    stopped: Callable[[], object] | None = None
     cancellable: bool = True
     step: Step = _NOT_STARTED
 
@@ -84,12 +85,16 @@ class TaskRunner(QObject):
         failed: Callable[[str], object] | None = None,
         stepped: Callable[[Step], object] | None = None,
         ended: Callable[[], object] | None = None,
+        stopped: Callable[[], object] | None = None,
         cancellable: bool = True,
     ) -> Task:
-        """Run long work with a progress bar and Cancel. `ended` comes first, whatever the outcome."""
+        """Run long work with a progress bar and Cancel.
+
+        `ended` comes first, whatever the outcome. `stopped` follows it when there is no result, for whatever reason.
+        """
         watch = _Watch()
         future = self._workers.submit(work, watch)
-        return self._add(Task(title, owner, done, watch, future, failed, stepped, ended, cancellable))
+        return self._add(Task(title, owner, done, watch, future, failed, stepped, ended, stopped, cancellable))
 
     def refresh(
         self,
@@ -101,21 +106,27 @@ class TaskRunner(QObject):
         ended: Callable[[], object] | None = None,
     ) -> Task:
         """Run short work unseen, in place of any that `owner` is still waiting for."""
+        self.forget(owner)
+        return self._add(Task("", owner, done, _Watch(), self._helper.submit(work), failed, ended=ended))
+
+    def forget(self, owner: QObject) -> None:
+        """Drop the unseen work that `owner` is waiting for."""
         for task in [task for task in self._tasks if task.owner is owner and not task.title]:
             self.cancel(task)
-        return self._add(Task("", owner, done, _Watch(), self._helper.submit(work), failed, ended=ended))
 
     def cancel(self, task: Task | None) -> None:
         """End a task at once. Its thread stops at its next report of progress, and its result is dropped."""
         if task is not None and task in self._tasks and task.cancellable:
             task.watch.cancelled = True
             task.future.cancel()
-            self._end(task)
+            self._end(task, has_result=False)
 
     def shut_down(self) -> None:
         """Cancel what can be cancelled. What cannot, such as a save, ends before the program does."""
-        for task in list(self._tasks):
-            self.cancel(task)
+        for task in self._tasks:
+            if task.cancellable:
+                task.watch.cancelled = True
+                task.future.cancel()
         self._timer.stop()
         self._tasks.clear()
         self._workers.shutdown(wait=False)
@@ -129,14 +140,15 @@ class TaskRunner(QObject):
             self.changed.emit()
         return task
 
-    def _end(self, task: Task) -> None:
+    def _end(self, task: Task, *, has_result: bool) -> None:
         self._tasks.remove(task)
         if not self._tasks:
             self._timer.stop()
         if task.title:
             self.changed.emit()
-        if task.ended and shiboken6.isValid(task.owner):
-            task.ended()
+        for callback in (task.ended, None if has_result else task.stopped):
+            if callback and shiboken6.isValid(task.owner):
+                callback()
 
     def _deliver(self) -> None:
         for task in self.shown:
@@ -158,11 +170,11 @@ class TaskRunner(QObject):
         task = next((task for task in self._tasks if task.future.done()), None)
         if task is None:
             return
+        error = task.future.exception()
         self._advance(task)
-        self._end(task)
+        self._end(task, has_result=error is None)
         if not shiboken6.isValid(task.owner):
             return
-        error = task.future.exception()
         if error is None:
             task.done(task.future.result())
         elif isinstance(error, PolyclinicError):

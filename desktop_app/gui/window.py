@@ -62,13 +62,14 @@ class MainWindow(QMainWindow):
             return
         if name not in self.pages:
             self.pages[name] = registry.load(name)(self)
+            self.pages[name].commands_changed.connect(lambda: self.menus.serve(self.page))
             self._stack.addWidget(self.pages[name])
         if self._visits[-1:] != [name]:
             self._visits = [*self._visits[-_REMEMBERED_VISITS:], name]
         self._stack.setCurrentWidget(self.page)
         self.page.setFocus()
-        self.menus.serve(self.page)
         self.page.enter(**arguments)
+        self.menus.serve(self.page)
 
     def back(self) -> None:
         if len(self._visits) > 1:

@@ -139,11 +139,14 @@ def fill(layout: Box, *items: Item) -> Box:
     return layout
 
 
-def row(*items: Item, spacing: int = 8) -> QHBoxLayout:
+def row(*items: Item, spacing: int = 8, even: bool = False) -> QHBoxLayout:
     layout = QHBoxLayout()
     layout.setContentsMargins(0, 0, 0, 0)
     layout.setSpacing(spacing)
-    return fill(layout, *items)
+    fill(layout, *items)
+    for place in range(layout.count() if even else 0):
+        layout.setStretch(place, 1)
+    return layout
 
 
 def column(*items: Item, spacing: int = 8) -> QVBoxLayout:

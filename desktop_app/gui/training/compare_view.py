@@ -1,0 +1,52 @@
+"""The chosen model beside the other three and the five usual methods."""
+
+from functools import partial
+
+from PySide6.QtWidgets import QStackedWidget
+
+from desktop_app.charts.catalogue import comparison_charts
+from desktop_app.clinic.comparison import Comparison, compare
+from desktop_app.clinic.training import Choices
+from desktop_app.gui.page import Shell
+from desktop_app.gui.tasks import Task
+from desktop_app.gui.training.details import Views
+from desktop_app.gui.widgets.basics import button
+from desktop_app.gui.widgets.panels import EmptyState
+from desktop_app.reports.tables import comparison_table
+from desktop_app.sheets import Sheet
+
+
+class CompareView(QStackedWidget):
+    def __init__(self, shell: Shell) -> None:
+        super().__init__()
+        self._shell = shell
+        self._source: tuple[Sheet, Choices] | None = None
+        self._task: Task | None = None
+        self._start = button(self.tr("Compare all models"), self._compare, "primary")
+        text = self.tr(
+            "Tests Polyclinic’s four models and five common methods on the same patients, "
+            "and shows whether any does clearly better. It takes longer than training."
+        )
+        self.addWidget(EmptyState(self.tr("Would another model do better?"), text, self._start, picture="results"))
+        self.views = Views(shell, self.tr("Comparison"))
+        self.addWidget(self.views)
+
+    def reset(self, sheet: Sheet, choices: Choices) -> None:
+        self._shell.tasks.cancel(self._task)
+        self._source = sheet, choices
+        self.setCurrentIndex(0)
+
+    def _compare(self) -> None:
+        assert self._source is not None
+        self._start.setEnabled(False)
+        self._task = self._shell.tasks.start(
+            self,
+            self.tr("Comparing the models"),
+            partial(compare, *self._source),
+            self._show,
+            ended=partial(self._start.setEnabled, True),
+        )
+
+    def _show(self, comparison: Comparison) -> None:
+        self.views.show_views([comparison_table(comparison), *comparison_charts(comparison)])
+        self.setCurrentWidget(self.views)

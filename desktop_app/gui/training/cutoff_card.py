@@ -1,0 +1,105 @@
+"""Where patients start to be called back, and what that does to a thousand of them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from PySide6.QtCore import QCoreApplication, QSignalBlocker, Qt, Signal
+from PySide6.QtWidgets import QDoubleSpinBox, QSlider
+
+from desktop_app.clinic.model import Model
+from desktop_app.evaluation import CutoffRule, percent
+from desktop_app.gui.widgets.basics import Choice, Label, field, row
+from desktop_app.gui.widgets.panels import Card, Stat
+
+translate = QCoreApplication.translate
+
+# Round risks, finer at the low end, where a rare illness needs its cut-off.
+STOPS = tuple(thousandths / 1000 for thousandths in (*range(1, 10), *range(10, 100, 5), *range(100, 1000, 10)))
+
+
+@dataclass(frozen=True)
+class _Way:
+    label: str
+    caption: str
+    unit: str
+    first: float  # the value that it starts at
+    most: float
+
+    @property
+    def scale(self) -> int:
+        return 100 if self.unit == "%" else 1
+
+
+def number_box(unit: str, most: float) -> QDoubleSpinBox:
+    box = QDoubleSpinBox(decimals=1, suffix=unit, keyboardTracking=False)
+    box.setRange(0.1, most)
+    box.setFixedWidth(box.fontMetrics().averageCharWidth() * 15)
+    return box
+
+
+class CutoffCard(Card):
+    changed = Signal(object)  # a CutoffRule
+
+    def __init__(self) -> None:
+        super().__init__(translate("CutoffCard", "Who is called back"))
+        self._ways = {
+            "prevalence": _Way(
+                self.tr("As common as the illness (usual)"), self.tr("Estimated risk from"), "%", 0, 99.9
+            ),
+            "risk": _Way(self.tr("A risk that I choose"), self.tr("Estimated risk from"), "%", 0, 99.9),
+            "sensitivity": _Way(self.tr("The share of the sick to find"), self.tr("Find at least"), "%", 0.9, 100),
+            "cost": _Way(
+                self.tr("The cost of a missed patient"), self.tr("Needless call-backs worth one miss"), "", 5, 1000
+            ),
+            "capacity": _Way(self.tr("How many we can call back"), self.tr("Of all patients, at most"), "%", 0.2, 100),
+        }
+        self._cutoff = 0.5
+        self.cutoff = Label("", "heading", tone="info")
+        self.header.addWidget(self.cutoff)
+        self.slider = QSlider(Qt.Orientation.Horizontal, maximum=len(STOPS) - 1, accessibleName=self.tr("Cut-off"))
+        self.slider.valueChanged.connect(lambda stop: self.changed.emit(CutoffRule("risk", STOPS[stop])))
+        self.found = Stat(self.tr("sick found"), tone="good")
+        self.missed = Stat(self.tr("sick missed"), tone="danger")
+        self.false_alarms = Stat(self.tr("needless calls"), tone="info")
+        self.way = Choice(self.tr("Set the cut-off by"), ((way.label, kind) for kind, way in self._ways.items()))
+        self.way.activated.connect(self._pick_way)
+        self._caption = Label(wrap=True)
+        self.amount = number_box("%", 100)
+        self.amount.valueChanged.connect(self._type_amount)
+        ends = row(Label(self.tr("Miss fewer"), "small"), None, Label(self.tr("Call fewer"), "small"))
+        self.body.addWidget(self.slider)
+        self.body.addLayout(ends)
+        self.body.addSpacing(4)
+        self.body.addLayout(row(self.found, self.missed, self.false_alarms))
+        self.body.addWidget(Label(self.tr("in every 1,000 patients"), "small"))
+        self.body.addSpacing(6)
+        self.body.addWidget(field(self.tr("Set the cut-off by"), self.way))
+        self.body.addLayout(row(self._caption, self.amount))
+        self.body.setSpacing(4)
+
+    def show_model(self, model: Model) -> None:
+        assert model.cutoff is not None
+        cutoff = self._cutoff = model.cutoff
+        rule, counts = model.cutoff_rule, model.assessment.per_class[0].per_thousand
+        way = self._ways[rule.kind]
+        self.cutoff.setText(self.tr("{0} or more").format(percent(cutoff)))
+        self.slider.setAccessibleDescription(self.cutoff.text())
+        self.found.value.setText(f"{counts.found:,}")
+        self.missed.value.setText(f"{counts.missed:,}")
+        self.false_alarms.value.setText(f"{counts.false_alarms:,}")
+        self.way.select(rule.kind)
+        self._caption.setText(way.caption)
+        with QSignalBlocker(self.slider), QSignalBlocker(self.amount):
+            self.slider.setValue(min(range(len(STOPS)), key=lambda stop: abs(STOPS[stop] - cutoff)))
+            self.amount.setAccessibleName(way.caption)
+            self.amount.setSuffix(way.unit)
+            self.amount.setMaximum(way.most)
+            self.amount.setValue(way.scale * (cutoff if rule.kind == "prevalence" else rule.value))
+
+    def _pick_way(self) -> None:
+        kind = self.way.value
+        self.changed.emit(CutoffRule(kind, self._cutoff if kind == "risk" else self._ways[kind].first))
+
+    def _type_amount(self, amount: float) -> None:
+        kind: Any = "risk" if self.way.value == "prevalence" else self.way.value
+        self.changed.emit(CutoffRule(kind, amount / self._ways[kind].scale))

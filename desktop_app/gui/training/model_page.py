@@ -1,0 +1,150 @@
+"""What the pages of a new and of a saved model share: the results, and the ways to keep and use the model."""
+
+from dataclasses import replace
+from functools import partial
+
+from PySide6.QtWidgets import QStackedWidget, QWidget
+
+from desktop_app.clinic.model import KIND_NAMES, Model
+from desktop_app.clinic.subgroups import Tested
+from desktop_app.gui.model_files import write_model_file
+from desktop_app.gui.page import Page, Shell
+from desktop_app.gui.training.model_tabs import ModelTabs
+from desktop_app.gui.training.open_model import OpenModel
+from desktop_app.gui.training.report_saving import save_report
+from desktop_app.gui.widgets import dialogs
+from desktop_app.gui.widgets.basics import boxed, button, menu_button, row
+
+
+class ModelPage(Page):
+    def __init__(self, shell: Shell) -> None:
+        super().__init__(shell)
+        self.opened: OpenModel | None = None
+        self._tested: Tested | None = None
+        self.tabs = ModelTabs(shell)
+        self.tabs.changed.connect(self._change)
+        self.stack = QStackedWidget()
+        self.stack.addWidget(self.tabs)
+        self.body.addWidget(self.stack)
+        self._save_button = button("", self._save, "primary")
+        self._use_button = menu_button(
+            self.tr("Diagnose"),
+            [(self.tr("One patient"), partial(self._use, "patient")), (self.tr("A list"), partial(self._use, "list"))],
+        )
+        self._use_button.setProperty("role", "primary")
+        more = [
+            (self.tr("Save as a file…"), self._export),
+            (self.tr("Validate on another file…"), self._validate),
+        ]
+        self._actions = boxed(
+            row(
+                menu_button(self.tr("More"), more),
+                button(self.tr("Report…"), self._report),
+                self._save_button,
+                self._use_button,
+            )
+        )
+        self.buttons.addWidget(self._actions)
+
+    def unsaved(self) -> str:
+        if self.opened is None or self.opened.is_kept:
+            return ""
+        if self.opened.kept is None:
+            return self.tr("The new model “{0}” has not been saved.").format(self.opened.model.name)
+        return self.tr("The changed cut-off or prevalence of “{0}” has not been saved.").format(self.opened.model.name)
+
+    def may_replace(self) -> bool:
+        loss = self.unsaved()
+        return not loss or dialogs.confirm(self, loss + "\n\n" + self.tr("Go on and discard it?"), self.tr("Discard"))
+
+    def show_other(self, view: QWidget, title: str, subtitle: str = "") -> None:
+        """Show something in place of the results."""
+        self.stack.setCurrentWidget(view)
+        self.set_title(title, subtitle)
+        self._actions.hide()
+        self.set_commands({})
+
+    def open(self, opened: OpenModel, tested: Tested | None = None) -> None:
+        self.opened, self._tested = opened, tested
+        self.tabs.reset()
+        self.show_results()
+
+    def show_results(self) -> None:
+        assert self.opened is not None
+        self.tabs.show_model(self.opened.model, self._tested)
+        self.stack.setCurrentWidget(self.tabs)
+        self._actions.show()
+        self._show_state(self.opened)
+
+    def _show_state(self, opened: OpenModel) -> None:
+        model = opened.model
+        if opened.is_in_library:
+            state = self.tr("version {0} in the library").format(model.version)
+        else:
+            state = self.tr("saved as a file") if opened.is_kept else self.tr("not saved yet")
+        about = self.tr("{0} model of {1:,} patients").format(KIND_NAMES[model.kind], model.patients)
+        self.set_title(model.name, " · ".join([model.outcome.description, about, state]))
+        is_new = opened.model_id is None
+        self._save_button.setText(self.tr("Save to library") if is_new else self.tr("Save as a new version"))
+        self._save_button.setVisible(not opened.is_in_library)
+        self._use_button.setVisible(opened.is_in_library)
+        saving = {} if opened.is_in_library else {"save": self._save}
+        self.set_commands({**saving, "export": self._export})
+
+    def _change(self, model: Model) -> None:
+        assert self.opened is not None
+        self.opened = replace(self.opened, model=model)
+        self.show_results()
+
+    def _save(self) -> None:
+        assert self.opened is not None
+        opened, name = self.opened, self.opened.model.name
+        if opened.model_id is None:
+            note = self.tr("Imported") if opened.kept and self._tested is None else self.tr("Trained")
+            caption = self.tr("The name that your colleagues will see")
+            name = dialogs.ask_text(self, self.tr("Save to the library"), caption, self.tr("Save"), name) or ""
+        else:
+            note = self.tr("Cut-off or prevalence changed")
+        if name:
+            self.setEnabled(False)
+            self.set_commands({})
+            self.shell.tasks.start(
+                self,
+                self.tr("Saving {0}").format(name),
+                lambda _: opened.put_in_library(name, note),
+                partial(self._saved, opened),
+                ended=self._release,
+                cancellable=False,
+            )
+
+    def _release(self) -> None:
+        self.setEnabled(True)
+        if self.opened is not None and self.stack.currentWidget() is self.tabs:
+            self._show_state(self.opened)
+
+    def _saved(self, before: OpenModel, saved: OpenModel) -> None:
+        self.shell.notify(self.tr("“{0}” is in the library, ready to use.").format(saved.model.name))
+        self._swap(before, saved)
+
+    def _swap(self, before: OpenModel, after: OpenModel) -> None:
+        if self.opened is before:
+            self.opened = after
+            if self.stack.currentWidget() is self.tabs:
+                self.show_results()
+
+    def _export(self) -> None:
+        assert self.opened is not None
+        opened = self.opened
+        written = partial(self._swap, opened, replace(opened, kept=opened.model))
+        write_model_file(self, opened.model.name, opened.model.holds_patients, opened.put_in_file, written)
+
+    def _report(self) -> None:
+        assert self.opened is not None
+        save_report(self, self.opened.model)
+
+    def _validate(self) -> None:
+        self.shell.go("validate", opened=self.opened, choose=True)
+
+    def _use(self, page: str) -> None:
+        assert self.opened is not None
+        self.shell.go(page, model_id=self.opened.model_id)

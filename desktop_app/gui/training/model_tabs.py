@@ -1,0 +1,71 @@
+"""A model's results: the verdict and the cut-off first, and each kind of detail one click away."""
+
+from PySide6.QtCore import QCoreApplication, Signal
+
+from desktop_app.charts.catalogue import input_charts, model_charts
+from desktop_app.charts.chart import Chart
+from desktop_app.clinic.model import Model
+from desktop_app.clinic.subgroups import Tested
+from desktop_app.gui.page import Shell
+from desktop_app.gui.training.cutoff_card import CutoffCard
+from desktop_app.gui.training.details import ChartBrowser, LazyTabs, Views, measure_tables
+from desktop_app.gui.training.prevalence_card import PrevalenceCard
+from desktop_app.gui.training.subgroups_view import SubgroupsView
+from desktop_app.gui.training.verdict_card import VerdictCard
+from desktop_app.gui.widgets.basics import boxed, column, row, scrolled
+from desktop_app.reports.model_tables import inputs_table, rules_table
+
+translate = QCoreApplication.translate
+
+
+class ModelTabs(LazyTabs):
+    changed = Signal(object)  # the model with another cut-off or prevalence
+
+    model: Model
+
+    def __init__(self, shell: Shell) -> None:
+        super().__init__(translate("ModelTabs", "Results"))
+        self._tested: Tested | None = None
+        self.verdict = VerdictCard(shell)
+        self.cutoff = CutoffCard()
+        self.cutoff.changed.connect(lambda rule: self.changed.emit(self.model.with_cutoff(rule)))
+        self.prevalence = PrevalenceCard()
+        self.prevalence.changed.connect(lambda shares: self.changed.emit(self.model.with_prevalence(shares)))
+        side = scrolled(column(self.cutoff, self.prevalence, spacing=12))
+        side.setFixedWidth(self.fontMetrics().averageCharWidth() * 52)
+        self.measures = Views(shell, self.tr("Measures"))
+        self.subgroups = SubgroupsView(shell)
+        self.charts = ChartBrowser(shell, self.tr("Charts"), self._charts)
+        self.inputs = ChartBrowser(shell, self.tr("Inputs"), lambda of_class: input_charts(self.model, of_class))
+        self.rules = Views(shell, self.tr("Inputs and rules"))
+        self.add(self.tr("Verdict"), boxed(row(self.verdict, side, spacing=12)), self._show_verdict)
+        self.add(
+            self.tr("Measures"), self.measures, lambda: self.measures.show_views(measure_tables(self.model.assessment))
+        )
+        self.add(self.tr("Subgroups"), self.subgroups, self._show_subgroups)
+        self.add(self.tr("Charts"), self.charts, lambda: self.charts.show_charts(self.model.classes))
+        self.add(
+            self.tr("Each input"), self.inputs, lambda: self.inputs.show_charts(self.model.classes, together=False)
+        )
+        self.add(self.tr("Inputs and rules"), self.rules, self._show_rules)
+
+    def show_model(self, model: Model, tested: Tested | None) -> None:
+        self.model, self._tested = model, tested
+        self.renew()
+
+    def _show_verdict(self) -> None:
+        assessment = self.model.assessment
+        self.verdict.show_verdict(assessment)
+        self.prevalence.show_assessment(assessment)
+        self.cutoff.setVisible(self.model.cutoff is not None)
+        if self.model.cutoff is not None:
+            self.cutoff.show_model(self.model)
+
+    def _show_subgroups(self) -> None:
+        self.subgroups.show_subgroups(self.model.assessment, self.model, self._tested)
+
+    def _charts(self, of_class: int | None) -> list[Chart]:
+        return [chart for chart in model_charts(self.model, of_class) if chart.topic != "verdict"]
+
+    def _show_rules(self) -> None:
+        self.rules.show_views([table for table in (inputs_table(self.model), rules_table(self.model)) if table.rows])

@@ -1,0 +1,33 @@
+"""How good a model is, in plain words and as a thousand patients."""
+
+from PySide6.QtCore import Qt
+
+from desktop_app.charts.counts import icon_array
+from desktop_app.evaluation import Assessment
+from desktop_app.gui.page import Shell
+from desktop_app.gui.widgets.basics import Label, Tone, button, set_tone
+from desktop_app.gui.widgets.chart import ChartView
+from desktop_app.gui.widgets.panels import Banner, Card
+
+_TONES: dict[str, Tone] = {"chance": "danger", "weak": "warning", "fair": "info", "good": "good", "excellent": "good"}
+
+
+class VerdictCard(Card):
+    def __init__(self, shell: Shell) -> None:
+        self.sentences = Label(wrap=True)
+        self.warnings = Banner()
+        self.icons = ChartView(shell)
+        super().__init__(" ", self.warnings, self.sentences, self.icons)
+        self.body.setStretchFactor(self.icons, 1)
+        export = button(self.tr("Export…"), self.icons.export, "link")
+        self.header.addWidget(export, alignment=Qt.AlignmentFlag.AlignTop)
+
+    def show_verdict(self, assessment: Assessment) -> None:
+        verdict = assessment.verdict
+        self.title.setText(verdict.headline)
+        self.setAccessibleName(verdict.headline)
+        set_tone(self.title, "warning" if verdict.too_small and verdict.grade != "chance" else _TONES[verdict.grade])
+        self.sentences.setText(("\n" if assessment.cutoff is None else " ").join(verdict.sentences))
+        self.warnings.say("\n".join(verdict.warnings), "warning")
+        sick = None if assessment.cutoff is None else assessment.per_class[0]
+        self.icons.show_chart(icon_array(assessment, sick) if verdict.sentences else None)
