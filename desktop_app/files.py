@@ -105,12 +105,12 @@ def _stage(staged: Path, data: bytes, mode: int) -> None:
     try:
         if sys.platform == "win32":
             fleeting = staged.with_stem(staged.stem + "-")
-            with open(os.open(fleeting, os.O_WRONLY | os.O_CREAT | os.O_BINARY | os.O_TEMPORARY), "wb") as file:
+            with os.fdopen(os.open(fleeting, os.O_WRONLY | os.O_CREAT | os.O_BINARY | os.O_TEMPORARY), "wb") as file:
                 _fill(file.fileno(), data)
                 os.link(fleeting, staged)
             return
         if sys.platform == "linux":
-            with open(os.open(staged.parent, os.O_WRONLY | os.O_TMPFILE, mode), "wb") as file:
+            with os.fdopen(os.open(staged.parent, os.O_WRONLY | os.O_TMPFILE, mode), "wb") as file:
                 _fill(file.fileno(), data)
                 # Any `src_dir_fd` makes Python call linkat, which alone follows the link in /proc.
                 os.link(f"/proc/self/fd/{file.fileno()}", staged, src_dir_fd=file.fileno())

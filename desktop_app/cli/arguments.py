@@ -1,0 +1,199 @@
+"""The verbs and their options."""
+
+import argparse
+import math
+from pathlib import Path
+from typing import NoReturn
+
+from desktop_app import __version__
+from desktop_app.errors import PolyclinicError
+
+VERBS = {
+    "inspect": "show how a sheet is read, and what was noticed in it",
+    "train": "learn a model from a sheet, and measure it by cross-validation",
+    "compare": "test the four models and five baselines on the same folds",
+    "diagnose": "estimate the risks of new patients",
+    "validate": "try a model on another labelled cohort, and recalibrate it",
+    "update": "learn from more confirmed outcomes",
+    "adjust": "change a model's cut-off or prevalence",
+    "report": "write a model's report and charts",
+    "backup": "save the library under a passphrase",
+    "restore": "put a backup in place of the library",
+    "selftest": "check this installation",
+}
+
+
+class UsageError(PolyclinicError):
+    """The command itself is wrong."""
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}. See “{self.prog} --help”.")
+
+
+def parser() -> Parser:
+    top = Parser(
+        prog="polyclinic",
+        description="From a clinic's spreadsheet to a validated diagnostic model, offline.",
+        epilog="With no verb, or with just a sheet or a model file, it opens the window.",
+    )
+    top.add_argument("--version", action="version", version=f"Polyclinic {__version__}")
+    verbs = top.add_subparsers(dest="verb", required=True, metavar="VERB")
+    shapes = {
+        "inspect": (_sheet, _kinds),
+        "train": (_sheet, _new_model, _outcome, _inputs, _kinds, _cutoff, _subgroups, _charts, _passphrase),
+        "compare": (_sheet, _outcome, _inputs, _kinds, _charts),
+        "diagnose": (_model, _sheet, _recall_list, _matching, _corrections, _passphrase),
+        "validate": (_model, _sheet, _validation, _known_outcome, _matching, _subgroups, _charts, _passphrase),
+        "update": (_model, _sheet, _next_model, _known_outcome, _matching, _charts, _passphrase),
+        "adjust": (_model, _next_model, _cutoff, _passphrase),
+        "report": (_model, _report, _charts, _passphrase),
+        "backup": (_backup, _passphrase),
+        "restore": (_restore, _passphrase),
+        "selftest": (),
+    }
+    for name, purpose in VERBS.items():
+        verb = verbs.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.", allow_abbrev=False)
+        verb.add_argument("--json", action="store_true", help="print one JSON value")
+        for add_options in shapes[name]:
+            add_options(verb)
+    return top
+
+
+def number(text: str) -> float:
+    if not math.isfinite(value := float(text.replace(",", "."))):
+        raise ValueError(text)
+    return value
+
+
+def share(text: str) -> float:
+    """0.2 or 20%."""
+    return number(text[:-1]) / 100 if text.endswith("%") else number(text)
+
+
+def _repeated(group: argparse._ActionsContainer, flag: str, values: str, purpose: str) -> None:
+    """An option that may be given many times, with as many values as `values` names."""
+    names = tuple(values.split())
+    count, metavar = (len(names), names) if len(names) > 1 else (None, values)
+    group.add_argument(flag, action="append", default=[], nargs=count, metavar=metavar, help=purpose)
+
+
+def _output(verb: Parser, metavar: str, purpose: str, *, required: bool = False) -> None:
+    verb.add_argument("-o", "--output", type=Path, metavar=metavar, required=required, help=purpose)
+
+
+def _model(verb: Parser) -> None:
+    verb.add_argument("model_file", type=Path, metavar="MODEL", help="a model file")
+
+
+def _sheet(verb: Parser) -> None:
+    verb.add_argument("file", type=Path, metavar="FILE", help="a CSV, text, Excel, OpenDocument or SPSS file")
+    group = verb.add_argument_group("reading (worked out from the file unless given)")
+    group.add_argument("--sheet", metavar="NAME", help="the workbook's sheet")
+    group.add_argument("--header-row", type=int, metavar="N", help="counted from 1; 0 for none")
+    group.add_argument("--separator", metavar="CHAR", help="such as ; or tab")
+    group.add_argument("--encoding", metavar="NAME", help="such as utf-8 or cp1250")
+    group.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: . or ,")
+    group.add_argument("--id", metavar="COL", help="the column of patient IDs")
+
+
+def _kinds(verb: Parser) -> None:
+    group = verb.add_argument_group("columns (each option may be repeated)")
+    _repeated(group, "--nominal", "COL", "its numbers are codes, without an order")
+    _repeated(group, "--kind", "COL KIND", "numeric, ordinal, nominal, binary, date, id or text")
+    order = "an ordinal column's levels, lowest first"
+    group.add_argument("--order", action="append", default=[], nargs="+", metavar=("COL", "LEVEL"), help=order)
+    _repeated(group, "--blank", "COL ANSWER", "a blank cell is this answer, and not a gap")
+    _repeated(group, "--keep-doubtful", "COL", "its zeros, 999s and impossible values are real")
+
+
+def _outcome(verb: Parser, *, required: bool = True) -> None:
+    group = verb.add_argument_group("outcome" if required else "outcome (as in the model unless given)")
+    group.add_argument("--outcome", metavar="COL", required=required, help="the column that holds the diagnosis")
+    _repeated(group, "--positive", "LEVEL", "an answer that means sick; not needed for yes/no, true/false or 1/0")
+    cuts = group.add_mutually_exclusive_group()
+    cuts.add_argument("--cut", type=number, metavar="VALUE", help="sick at this measured value or above")
+    cuts.add_argument("--cut-below", type=number, metavar="VALUE", help="sick under this measured value")
+
+
+def _known_outcome(verb: Parser) -> None:
+    _outcome(verb, required=False)
+
+
+def _inputs(verb: Parser) -> None:
+    kinds = ("hybrid", "nlpnn", "aepnn", "pnfs")
+    verb.add_argument("--model", choices=kinds, default="hybrid", type=str.lower, help="by default, hybrid")
+    _repeated(verb, "--ignore", "COL", "leave this column out")
+    _repeated(verb, "--keep", "COL", "use this column although it restates the outcome")
+
+
+def _new_model(verb: Parser) -> None:
+    _output(verb, "MODEL", "the model file to write, such as heart.polyclinic", required=True)
+    verb.add_argument("--name", default="", help="of the condition; by default, the outcome's column")
+
+
+def _next_model(verb: Parser) -> None:
+    _output(verb, "MODEL", "where to save the changed model; without it, the change is only shown")
+
+
+def _cutoff(verb: Parser) -> None:
+    group = verb.add_argument_group("cut-off (a SHARE is written 0.2 or 20%)")
+    purpose = "of the sick at your clinic; with more than two classes, repeat it for each class in order"
+    group.add_argument("--prevalence", type=share, action="append", metavar="SHARE", help=purpose)
+    rules = group.add_mutually_exclusive_group()
+    rules.add_argument("--cutoff", type=share, metavar="SHARE", help="call back at this risk or above")
+    rules.add_argument("--sensitivity", type=share, metavar="SHARE", help="find this share of the sick")
+    rules.add_argument("--cost", type=number, metavar="N", help="a missed patient is as bad as N needless call-backs")
+    rules.add_argument("--capacity", type=share, metavar="SHARE", help="call back at most this share of patients")
+    rules.add_argument("--default-cutoff", action="store_true", help="call back at the prevalence or above")
+
+
+def _matching(verb: Parser) -> None:
+    group = verb.add_argument_group("matching the file to the model")
+    _repeated(group, "--map", "INPUT COL", "the file's column for one of the model's inputs")
+    _repeated(group, "--absent", "INPUT", "the file has no such column: it is missing for everyone")
+    group.add_argument("--doubtful-as-missing", action="store_true", help="values that cannot be right are missing")
+
+
+def _corrections(verb: Parser) -> None:
+    _repeated(verb, "--correct", "ID INPUT VALUE", "read this value in place of the file's")
+    _repeated(verb, "--missing", "ID INPUT", "declare this patient's value missing")
+
+
+def _recall_list(verb: Parser) -> None:
+    _output(verb, "OUT", "the recall list to write, .xlsx or .csv")
+
+
+def _subgroups(verb: Parser) -> None:
+    _repeated(verb, "--by", "COL", "measure the subgroups of this column too, besides sex and age")
+
+
+def _validation(verb: Parser) -> None:
+    verb.add_argument("--report", type=Path, metavar="OUT", help="the model's report with this validation")
+    verb.add_argument("--recalibrate", type=Path, metavar="NEW", help="save a version recalibrated to this file")
+
+
+def _report(verb: Parser) -> None:
+    _output(verb, "OUT", "the report to write, .pdf or .html")
+
+
+def _charts(verb: Parser) -> None:
+    group = verb.add_argument_group("charts")
+    group.add_argument("--charts", type=Path, metavar="FOLDER", help="save every chart here")
+    group.add_argument("--chart-format", choices=("png", "svg"), default="png", help="by default, png")
+    group.add_argument("--dark", action="store_true", help="in the dark theme")
+
+
+def _backup(verb: Parser) -> None:
+    _output(verb, "BACKUP", "the file to write, ending in .polyclinic-backup", required=True)
+
+
+def _restore(verb: Parser) -> None:
+    verb.add_argument("backup", type=Path, metavar="BACKUP")
+    verb.add_argument("--replace", action="store_true", help="discard the models and history that the library has now")
+
+
+def _passphrase(verb: Parser) -> None:
+    purpose = "holds the passphrase of a PNFS model or a backup, which is otherwise asked for"
+    verb.add_argument("--passphrase-file", type=Path, metavar="FILE", help=purpose)

@@ -1,0 +1,81 @@
+"""A model's performance as JSON, as text and as chart files, for every verb that shows it."""
+
+from argparse import Namespace
+from collections.abc import Sequence
+
+from desktop_app.charts.chart import Chart
+from desktop_app.charts.theme import DARK, LIGHT
+from desktop_app.clinic.model import Model
+from desktop_app.clinic.model_file import save_model
+from desktop_app.evaluation import Assessment, SubgroupResult, counted, percent
+from desktop_app.files import write_failure, write_whole
+from desktop_app.progress import Step
+from desktop_app.reports import tables
+from desktop_app.reports.document import Table
+
+
+def model_data(model: Model) -> dict[str, object]:
+    return {
+        "name": model.name,
+        "model": model.kind,
+        "version": model.version,
+        "outcome": model.outcome.description,
+        "positive": model.outcome.positive,
+        "classes": model.classes,
+        "inputs": model.inputs,
+        "prevalence": model.prevalence,
+        "cutoff": model.cutoff,
+    }
+
+
+def assessment_data(assessment: Assessment, more: Sequence[SubgroupResult] = ()) -> dict[str, object]:
+    data = {
+        "patients": assessment.patients,
+        "verdict": assessment.verdict,
+        "metrics": assessment.measures,
+        "subgroups": _subgroups(assessment, more),
+    }
+    if "recall" in assessment.measures:  # where it is withheld, the counts would give it away
+        data["confusion"] = assessment.confusion.tolist()
+        data["per_class"] = {
+            each.name: {"metrics": each.measures, "per_thousand": each.per_thousand} for each in assessment.per_class
+        }
+    return data
+
+
+def assessment_parts(model: Model, assessment: Assessment, more: Sequence[SubgroupResult] = ()) -> list[str | Table]:
+    verdict, measures = assessment.verdict, tables.measures_table(assessment)
+    return [
+        "\n".join([verdict.headline, *verdict.sentences, *(f"Warning: {warning}" for warning in verdict.warnings)]),
+        Table(measures.title, measures.header[:2], tuple(row[:2] for row in measures.rows), measures.note),
+        tables.classes_table(assessment)
+        if model.cutoff is None
+        else f"Cut-off: a risk of {percent(model.cutoff)}, {model.cutoff_rule.describe()}.",
+        tables.subgroups_table(_subgroups(assessment, more)),
+    ]
+
+
+def save_charts(charts: Sequence[Chart], args: Namespace) -> str:
+    """If they were asked for. Returns what to tell the user."""
+    if not args.charts:
+        return ""
+    try:
+        args.charts.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise write_failure(args.charts, error) from error
+    for done, chart in enumerate(charts):
+        args.progress(Step(done / len(charts), "Drawing charts"))
+        picture = chart.export(args.chart_format, DARK if args.dark else LIGHT)
+        write_whole(args.charts / f"{chart.name}.{args.chart_format}", picture)
+    return f"Saved {counted(len(charts), 'chart')} in {args.charts}."
+
+
+def save_changed(model: Model, args: Namespace, passphrase: str | None) -> str:
+    if not args.output:
+        return "Nothing was saved. Add -o MODEL to keep this."
+    save_model(model, args.output, passphrase)
+    return f"Saved version {model.version} as {args.output}."
+
+
+def _subgroups(assessment: Assessment, more: Sequence[SubgroupResult]) -> list[SubgroupResult]:
+    return list({(group.column, group.level): group for group in (*assessment.subgroups, *more)}.values())

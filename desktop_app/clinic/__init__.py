@@ -1,0 +1,1 @@
+"""What users do: train, diagnose, validate and update; the model file; the library."""

@@ -1,0 +1,190 @@
+"""A model's results for new patients: a list at a time, or one patient in depth."""
+
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from desktop_app.clinic.model import Model
+from desktop_app.clinic.reasons import main_reasons, value_texts
+from desktop_app.models.inputs import require
+from desktop_app.progress import Progress, Step, part, silent
+from desktop_app.sheets import Patients, Sheet, match_patients, read_form
+
+NO_RESULT = "No result"
+UNUSUAL = "This combination of values is unlike the patients that the model learned from, so the risk is less certain."
+SMALLEST_SWING = 0.005  # a test that moves the risk by less is not worth suggesting
+
+
+@dataclass(frozen=True)
+class Reason:
+    name: str
+    value: str
+    effect: float  # on the log-odds: above 0 raises the risk
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """One patient's result. Without one, `risk` is None and the warnings say why."""
+
+    patient_id: str
+    inputs: dict[str, str]  # as the model read them, without gaps; as typed if there is no result
+    warnings: tuple[str, ...]
+    risk: float | None = None
+    low: float | None = None
+    high: float | None = None
+    risks: dict[str, float] | None = None
+    about: str = ""  # the class that `risk` is of: the sick one or, of more than two, the result
+    result: str = NO_RESULT
+    flagged: bool = False  # at or above the cut-off
+    reasons: tuple[Reason, ...] = ()  # strongest first
+    next_test: str | None = None  # the missing input that would most change the risk
+    next_test_swing: float = 0.0
+    unusual: bool = False
+
+    @property
+    def frequency(self) -> str:
+        if self.risk is None:
+            return ""
+        count = round(100 * self.risk)
+        amount = {0: "fewer than 1", 100: "more than 99"}.get(count, f"about {count}")
+        return f"{amount} in 100 patients like this"
+
+
+@dataclass(frozen=True, eq=False)
+class Diagnoses:
+    """A list's results, in the order of its rows. A row with no result has NaN risks."""
+
+    model: Model
+    patients: Patients
+    risks: np.ndarray  # rows × classes
+    about: np.ndarray  # the class that `risk` is of
+    results: list[str]
+    flagged: np.ndarray
+    unusual: np.ndarray
+    warnings: list[tuple[str, ...]]
+    reasons: list[str]
+    sheet: Sheet | None = None
+
+    def __len__(self) -> int:
+        return len(self.risks)
+
+    @property
+    def ids(self) -> tuple[str, ...]:
+        """Row numbers, if the sheet has no ID column."""
+        return self.patients.ids
+
+    @property
+    def risk(self) -> np.ndarray:
+        return self.risks[np.arange(len(self)), self.about]
+
+    def values(self, row: int) -> dict[str, str]:
+        """A row as the form shows it, and as `diagnose_patient` takes it."""
+        return self.patients.typed(row)
+
+    def inputs(self, start: int, stop: int) -> list[dict[str, str]]:
+        """`Diagnosis.inputs` of these rows."""
+        names = list(self.patients.X.columns)
+        rows = zip(*(value_texts(column) for _, column in self.patients.X.iloc[start:stop].items()), strict=True)
+        read = (
+            self.values(row).items() if self.patients.refused[row] else zip(names, texts, strict=True)
+            for row, texts in enumerate(rows, start)
+        )
+        return [{name: text for name, text in cells if text} for cells in read]
+
+    def recall_order(self) -> np.ndarray:
+        """Rows with no result first, so that none drops out unseen; then by falling risk."""
+        return np.argsort(-np.nan_to_num(self.risk, nan=2.0), kind="stable")
+
+
+def diagnose_list(
+    model: Model,
+    sheet: Sheet,
+    *,
+    mapping: Mapping[str, str | None] | None = None,
+    corrections: Mapping[tuple[int, str], str] | None = None,
+    doubtful_as_missing: bool = False,
+    id_column: str | None = None,
+    explained: bool = True,
+    progress: Progress = silent,
+) -> Diagnoses:
+    """`mapping`, `corrections` and `doubtful_as_missing` are `match_patients`'s. Reasons are most of the work."""
+    id_column = sheet.column(id_column).name if id_column else model.id_column
+    patients = match_patients(
+        sheet, model.profiles, id_column, mapping or {}, corrections or {}, doubtful_as_missing, part(progress, 0, 0.2)
+    )
+    return _diagnose(model, patients, sheet, explained, part(progress, 0.2, 1))
+
+
+def diagnose_patient(model: Model, typed: Mapping[str, str], patient_id: str = "", decimal: str = ".") -> Diagnosis:
+    """From the text of a form, in which an empty or absent field is a gap and `decimal` is the locale's mark."""
+    one = _diagnose(model, read_form(model.profiles, typed, decimal), None, False, silent)
+    X, inputs, about = one.patients.X, one.inputs(0, 1)[0], int(one.about[0])
+    if one.patients.refused[0]:
+        return Diagnosis(patient_id.strip(), inputs, one.warnings[0])
+    low, high = (float(end[0, about]) for end in model.intervals(X))
+    effects = model.explain(X, about).contributions[0]
+    swings = model.gap_swings(X, about)[0]
+    require(np.isfinite([low, high, *effects, *swings]).all(), "results")
+    reasons = (
+        Reason(name, inputs[name], effect)
+        for name, effect in zip(model.inputs, effects.tolist(), strict=True)
+        if name in inputs
+    )
+    return Diagnosis(
+        patient_id.strip(),
+        inputs,
+        one.warnings[0],
+        risk=float(one.risk[0]),
+        low=low,
+        high=high,
+        risks=dict(zip(model.classes, one.risks[0].tolist(), strict=True)),
+        about=model.classes[about],
+        result=one.results[0],
+        flagged=bool(one.flagged[0]),
+        reasons=tuple(sorted(reasons, key=lambda reason: -abs(reason.effect))),
+        next_test=model.inputs[swings.argmax()] if swings.max() >= SMALLEST_SWING else None,
+        next_test_swing=float(swings.max()),
+        unusual=bool(one.unusual[0]),
+    )
+
+
+def _diagnose(model: Model, patients: Patients, sheet: Sheet | None, explained: bool, progress: Progress) -> Diagnoses:
+    count, two_classes = len(patients.X), len(model.classes) == 2
+    risks = np.full((count, len(model.classes)), np.nan)
+    decided, about = np.full(count, -1), np.ones(count, int)
+    unusual, reasons = np.zeros(count, bool), np.full(count, "", object)
+    for rows in _batches(np.flatnonzero(~patients.refused), progress):
+        X: pd.DataFrame = patients.X if len(rows) == count else patients.X.iloc[rows]
+        risks[rows] = model.risks(X)
+        require(np.isfinite(risks[rows]).all(), "risks")
+        decided[rows] = model.decide(risks[rows])
+        unusual[rows] = model.predictor.unusualness(X) > 1
+        if not two_classes:
+            about[rows] = decided[rows]
+        if explained:
+            effects = model.explain(X, about[rows]).contributions
+            reasons[rows] = main_reasons(X, effects, raised=decided[rows] == about[rows])
+
+    warnings: list[tuple[str, ...]] = [()] * count
+    for row in patients.concerns:
+        warnings[row] = patients.warnings(row)
+    for row in np.flatnonzero(unusual).tolist():
+        warnings[row] += (UNUSUAL,)
+    results = np.array([*model.classes, NO_RESULT], object)[decided].tolist()
+    flagged = (decided == 1) & two_classes
+    return Diagnoses(model, patients, risks, about, results, flagged, unusual, warnings, reasons.tolist(), sheet)
+
+
+def _batches(rows: np.ndarray, progress: Progress) -> Iterator[np.ndarray]:
+    """Batches grow for as long as they stay quick, so that Cancel is prompt whatever the model's speed."""
+    start, size = 0, 32
+    while start < len(rows):
+        progress(Step(start / len(rows), "Estimating risks"))
+        began = time.perf_counter()
+        yield rows[start : start + size]
+        start += size
+        if time.perf_counter() - began < 0.08:
+            size *= 2

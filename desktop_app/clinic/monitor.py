@@ -1,0 +1,198 @@
+"""How a model is doing in daily use, month by month, and whether it is time to update it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+import pandas as pd
+
+from desktop_app.clinic.cases import input_frame, read_cases, unlearned
+from desktop_app.clinic.library import Library
+from desktop_app.clinic.model import Model
+from desktop_app.clinic.population import NOTABLE, shifts
+from desktop_app.evaluation import Confirmation, Estimate, HeldOut, assess, counted, evaluate, percent, proportion
+from desktop_app.progress import Progress, Step, part, silent
+
+DRIFT_LIMIT = NOTABLE
+FEWEST_FOR_DRIFT = 20  # patients
+FEWEST_OF_EACH = 10  # confirmed sick, and confirmed healthy, before performance is judged
+RECENT = 300  # patients
+WORTH_LEARNING = 0.25  # new outcomes, as a share of the patients that the model has learned from
+MOST_WITHOUT_RESULT = 0.1
+
+
+@dataclass(frozen=True)
+class Period:
+    """With more than two classes, `expected` and `observed` are how often the result should be, and was, right."""
+
+    start: date
+    diagnosed: int
+    confirmed: int
+    flagged_share: float
+    mean_risk: float
+    expected: float | None  # the mean risk of the confirmed
+    observed: float | None  # the share of them who were sick
+    auc: float | None
+    drift: float | None  # of the input that moved most
+
+
+@dataclass(frozen=True)
+class Drift:
+    name: str
+    shift: float  # of recent patients from the training cohort, standardised
+    notable: bool
+    message: str
+    by_period: tuple[float | None, ...]
+
+
+@dataclass(frozen=True)
+class Side:
+    diagnosed: int
+    confirmed: int
+
+    @property
+    def share(self) -> float | None:
+        return self.confirmed / self.diagnosed if self.diagnosed else None
+
+
+@dataclass(frozen=True)
+class Monitoring:
+    """Performance is that of the results as they were given, before their outcomes were known to any version."""
+
+    periods: tuple[Period, ...]
+    drifts: tuple[Drift, ...]  # largest first
+    above: Side
+    below: Side
+    trained_auc: float | None
+    auc: float | None
+    ppv: float | None
+    sensitivity: float | None
+    specificity: float | None
+    withheld: str  # why sensitivity and recalibration are, if they are
+    can_recalibrate: bool
+    unlearned: int  # confirmed outcomes that the version in use has not learned from
+    update_due: bool
+    advice: tuple[str, ...]
+
+
+def monitor(library: Library, model_id: int, progress: Progress = silent) -> Monitoring:
+    model = library.load(model_id)
+    every_case = read_cases(library, model_id, model)
+    cases = every_case[every_case["risk"].notna()].reset_index(drop=True)
+    X = input_frame(model, cases, part(progress, 0, 0.5))
+    confirmation, known = _confirmation(cases), cases[cases["y"] >= 0]
+    fair = not confirmation.one_sided
+
+    periods, moved = [], []
+    months = cases.groupby(cases["day"].dt.to_period("M"))
+    for done, (month, rows) in enumerate(months):
+        progress(Step(0.5 + done / len(months) / 2, "Comparing months"))
+        enough = len(rows) >= FEWEST_FOR_DRIFT
+        moved.append({s.name: abs(s.difference) for s in shifts(model, X.loc[rows.index])} if enough else {})
+        periods.append(_period(model, month.start_time.date(), rows, max(moved[-1].values(), default=None), fair))
+    drifts = [
+        Drift(
+            shift.name,
+            abs(shift.difference),
+            shift.notable,
+            f"{shift.name}: {shift.before} in training, {shift.after} lately.",
+            tuple(month.get(shift.name) for month in moved),
+        )
+        for shift in (shifts(model, X.tail(RECENT)) if len(X) >= FEWEST_FOR_DRIFT else ())
+    ]
+    drifts.sort(key=lambda drift: -drift.shift)
+
+    pending = unlearned(cases)
+    fresh, blocked = pending[pending["y"] >= 0], confirmation.message or _confirmation(pending).message
+    usable = not blocked and _enough(model, fresh)
+    reasons = list(_reasons_to_update(model, fresh, drifts)) if usable else []
+    auc, trained = _auc(model, known) if fair else None, model.assessment.measures.get("auc")
+    sick, called, two_classes = known["y"] == 1, known["flagged"], len(model.classes) == 2
+    return Monitoring(
+        periods=tuple(periods),
+        drifts=tuple(drifts),
+        above=Side(confirmation.above, confirmation.above_confirmed),
+        below=Side(confirmation.below, confirmation.below_confirmed),
+        trained_auc=trained.value if trained else None,
+        auc=auc.value if auc else None,
+        ppv=_mean(sick[called]),
+        sensitivity=_mean(called[sick]) if fair and two_classes else None,
+        specificity=_mean(~called[~sick]) if fair and two_classes else None,
+        withheld=blocked,
+        can_recalibrate=usable,
+        unlearned=len(fresh),
+        update_due=bool(reasons),
+        advice=(*(reasons or [_reason_to_wait(every_case, fresh, blocked, usable)]), *_alerts(every_case, drifts)),
+    )
+
+
+def _confirmation(cases: pd.DataFrame) -> Confirmation:
+    return Confirmation.of(cases["flagged"].to_numpy(), cases["y"].to_numpy() >= 0)
+
+
+def _period(model: Model, start: date, cases: pd.DataFrame, drift: float | None, fair: bool) -> Period:
+    known = cases[cases["y"] >= 0]
+    auc = _auc(model, known) if fair and not _confirmation(cases).one_sided else None
+    return Period(
+        *(start, len(cases), len(known), float(cases["flagged"].mean()), float(cases["risk"].mean())),
+        *(_mean(known["risk"]), _mean(_happened(model, known)), auc.value if auc else None, drift),
+    )
+
+
+def _happened(model: Model, known: pd.DataFrame) -> pd.Series:
+    """Whether each patient had the class that their risk was of."""
+    return known["y"] == 1 if len(model.classes) == 2 else known["outcome"] == known["result"]
+
+
+def _enough(model: Model, known: pd.DataFrame) -> bool:
+    return bool(np.sort(np.bincount(known["y"], minlength=len(model.classes)))[-2] >= FEWEST_OF_EACH)
+
+
+def _auc(model: Model, known: pd.DataFrame) -> Estimate | None:
+    if len(model.classes) > 2 or not _enough(model, known):
+        return None
+    risks = np.column_stack([1 - known["risk"], known["risk"]])
+    held_out = HeldOut.of(known["y"].to_numpy(), risks, known["who"].to_numpy())
+    return assess(evaluate(held_out, model.classes, cutoff=model.cutoff)).measures.get("auc")
+
+
+def _mean(values: pd.Series) -> float | None:
+    return float(values.mean()) if len(values) else None
+
+
+def _reasons_to_update(model: Model, fresh: pd.DataFrame, drifts: list[Drift]) -> Iterator[str]:
+    auc, trained = _auc(model, fresh), model.assessment.measures.get("auc")
+    if auc and trained and auc.high < trained.value:
+        yield f"Update the model: it tells patients apart less well than it did (AUC {auc}, from {trained.value:.2f})."
+    expected, observed = fresh["risk"].mean(), proportion(_happened(model, fresh).sum(), len(fresh))
+    if not observed.low <= expected <= observed.high:
+        yield (
+            f"Update the model: its risks run too {'high' if expected > observed.high else 'low'}. "
+            f"It expected {percent(expected)}, and {percent(observed.value)} was confirmed."
+        )
+    if any(drift.notable for drift in drifts):
+        yield "Update the model: your patients have changed, and there are confirmed outcomes to learn from."
+    if len(fresh) >= WORTH_LEARNING * model.patients:
+        yield f"An update is worthwhile: {counted(len(fresh), 'confirmed outcome')} can be learned from."
+
+
+def _reason_to_wait(cases: pd.DataFrame, fresh: pd.DataFrame, blocked: str, usable: bool) -> str:
+    if cases.empty:
+        return "No diagnoses are saved yet. Save them as you work, and confirm outcomes as they become known."
+    if blocked:
+        return "Confirm the outcomes of more patients below the cut-off before you update."
+    if not usable:
+        return (
+            f"Too early to judge this version: it has {counted(len(fresh), 'new confirmed outcome')}, "
+            f"and needs {FEWEST_OF_EACH} of each kind."
+        )
+    return "No update is needed: the confirmed outcomes agree with what the model expected."
+
+
+def _alerts(cases: pd.DataFrame, drifts: list[Drift]) -> Iterator[str]:
+    if changed := [drift.message for drift in drifts if drift.notable][:3]:
+        yield " ".join(["Recent patients differ from those in training. Check for a change of test or unit.", *changed])
+    refused = cases["risk"].tail(RECENT).isna()
+    if len(refused) >= FEWEST_FOR_DRIFT and refused.mean() > MOST_WITHOUT_RESULT:
+        yield f"{percent(refused.mean())} of recent patients got no result. Their warnings in the history say why."

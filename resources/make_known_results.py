@@ -1,0 +1,12 @@
+"""Records what `polyclinic selftest` must find. Run it, then build_ext.py, after changing a model or the example."""
+
+from pathlib import Path
+
+import msgspec
+
+from desktop_app.clinic.model import KIND_NAMES
+from desktop_app.clinic.selftest import KNOWN_RESULTS, example_results
+
+if __name__ == "__main__":
+    results = {kind: example_results(kind) for kind in KIND_NAMES}
+    Path(__file__).with_name(KNOWN_RESULTS).write_bytes(msgspec.json.encode(results) + b"\n")
