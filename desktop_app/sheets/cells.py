@@ -3,18 +3,22 @@
 A column holds each distinct text once, so a rule runs once for each spelling and not once for each row.
 """
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
-from desktop_app.sheets.limits import check_cell_length
+from desktop_app.sheets.limits import MAX_CELL_LENGTH, check_cell_length
 
 NUMBER = -1  # the code of a cell that the file stores as a number
 UNSAVED_FORMULA = "#UNSAVED"  # stands in for a formula that has no saved result, like one of Excel's own errors
 _PADDING = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u200b\u200e\u200f\ufeff\x1a"
+_UNTIDY = re.compile(f"[{_PADDING}=']")
+LARGEST = 1e30  # past which a number is no measurement, and would overflow a model
 
 
 def number_text(number: float, decimal: str = ".") -> str:
@@ -46,7 +50,25 @@ class Cells:
     @cached_property
     def counts(self) -> np.ndarray:
         """How many rows hold each text."""
-        return np.bincount(self.codes + 1, minlength=len(self.texts) + 1)[1:]
+        codes = self.codes if self.numbers is None else self.codes[self.codes >= 0]
+        return np.bincount(codes, minlength=len(self.texts))
+
+    @cached_property
+    def _joined(self) -> str:
+        return "\0".join([*self.texts, ""])
+
+    def search(self, pattern: str) -> list[int]:
+        """The texts that hold a pattern, in which \\0 is a text's end. One search is quick even over a million IDs."""
+        found, code, place = {}, 0, 0
+        for match in re.finditer(pattern, self._joined):
+            code += self._joined.count("\0", place, match.start())
+            found[code], place = None, match.start()
+        return list(found)
+
+    @cached_property
+    def wordy(self) -> list[int]:
+        """The texts, other than the blank, that are more than a number or a code such as P0417."""
+        return sorted({*self.search(r"\0(?<=[^\0\d]\0)"), *self.search(" "), *self.search(":")})
 
     def shown(self, row: int) -> str:
         code = self.codes[row]
@@ -59,7 +81,10 @@ class Cells:
         return np.append(of_texts, np.array([of_numbers])).take(self.codes)
 
     def where(self, test: Callable[[str], object]) -> np.ndarray:
-        return self.by_row([bool(test(text)) for text in self.texts], False)
+        """The rows whose text passes a test that no number or code would."""
+        passed = np.zeros(len(self.texts), dtype=bool)
+        passed[[code for code in (0, *self.wordy) if test(self.texts[code])]] = True
+        return self.by_row(passed, False)
 
     def take(self, rows: np.ndarray | slice) -> "Cells":
         """These rows, without the texts that only other rows held."""
@@ -68,12 +93,16 @@ class Cells:
         used[0] = True
         if used.all():
             return taken
-        codes = taken.by_row(np.cumsum(used) - 1, NUMBER).astype(np.int32)
-        return replace(taken, codes=codes, texts=np.array(self.texts, dtype=object)[used].tolist())
+        codes = taken.codes
+        if used[1:].any():
+            codes = np.append(np.cumsum(used) - 1, NUMBER).astype(codes.dtype).take(codes)
+        kept = replace(taken, codes=codes, texts=list(compress(self.texts, used.tolist())))
+        vars(kept)["counts"] = taken.counts[used]  # known already
+        return kept
 
     def overwritten(self, rows: Sequence[int] | np.ndarray, texts: Iterable[str]) -> "Cells":
         places = {text: code for code, text in enumerate(self.texts)}
-        codes = self.codes.copy()
+        codes = self.codes.astype(np.int32)
         codes[rows] = [places.setdefault(_bare(text), len(places)) for text in texts]
         numbers = None if self.numbers is None else np.where(codes == NUMBER, self.numbers, np.nan)
         return Cells(codes, list(places), numbers, self.decimal).take(slice(None))
@@ -108,30 +137,47 @@ class CellsBuilder:
     """Gathers one column from successive blocks of rows."""
 
     def __init__(self, blank_rows: int = 0) -> None:
-        self._places = {"": 0}
-        self._codes = [np.zeros(blank_rows, dtype=np.int32)]
-        self._numbers: list[np.ndarray | None] = [None]
+        self._rows = blank_rows
+        self._texts = [""]
+        self._codes: list[tuple[slice, np.ndarray]] = []
+        self._numbers: list[tuple[slice, np.ndarray]] = []
+
+    def _next(self, count: int) -> slice:
+        self._rows += count
+        return slice(self._rows - count, self._rows)
 
     def add_texts(self, codes: np.ndarray, texts: Sequence[str], numbers: np.ndarray | None = None) -> None:
         """A row whose code is negative is blank, unless `numbers` has a value for it."""
-        check_cell_length(max(map(len, texts), default=0))
-        places = self._places
-        placed = np.array([*(places.setdefault(_bare(text), len(places)) for text in texts), 0], dtype=np.int32)
-        codes = placed.take(codes)
+        joined = "\0".join(["", *texts, ""])
+        if len(joined) > MAX_CELL_LENGTH:
+            check_cell_length(max(map(len, texts)))
+        rows = self._next(len(codes))
+        self._codes.append(
+            (
+                rows,
+                np.add(codes, len(self._texts), out=np.zeros(len(codes), np.int32), where=codes >= 0, casting="unsafe"),
+            )
+        )
+        self._texts += map(_bare, texts) if _UNTIDY.search(joined) else texts
         if numbers is not None:
-            codes[np.isfinite(numbers)] = NUMBER
-        self._codes.append(codes)
-        self._numbers.append(numbers)
+            self._numbers.append((rows, numbers))
 
     def add_numbers(self, numbers: np.ndarray) -> None:
-        finite = np.isfinite(numbers)
-        self._codes.append(np.negative(finite, dtype=np.int32))
-        self._numbers.append(numbers if finite.all() else np.where(finite, numbers, np.nan))
+        self._numbers.append((self._next(len(numbers)), numbers))
 
     def finish(self, decimal: str | None = None) -> Cells:
-        codes, blocks = self._codes, self._numbers
+        places, texts = pd.factorize(np.array(self._texts, dtype=object))
+        codes, numbers = np.zeros(self._rows, dtype=np.min_scalar_type(-len(texts) - 1)), None
+        places = places.astype(codes.dtype)
+        for rows, block in self._codes:
+            codes[rows] = places.take(block)
+        if self._numbers:
+            numbers, done = np.empty(self._rows), 0
+            for rows, block in self._numbers:
+                numbers[done : rows.start], numbers[rows], done = np.nan, block, rows.stop
+            numbers[done:] = np.nan
+            if np.fmax.reduce(numbers, initial=0) > LARGEST or np.fmin.reduce(numbers, initial=0) < -LARGEST:
+                numbers[np.abs(numbers) > LARGEST] = np.nan
+            codes -= numbers == numbers  # from blank to NUMBER
         self._codes, self._numbers = [], []
-        if all(block is None for block in blocks):
-            return Cells(np.concatenate(codes), list(self._places))
-        numbers = [np.full(len(c), np.nan) if block is None else block for c, block in zip(codes, blocks, strict=True)]
-        return Cells(np.concatenate(codes), list(self._places), np.concatenate(numbers), decimal)
+        return Cells(codes, texts.tolist(), numbers, decimal)

@@ -85,6 +85,8 @@ def _out_of_range(profile: InputProfile, values: np.ndarray) -> Iterator[Doubt]:
     if low < 0.3 * profile.median or (low <= 2 and low % 1 == 0 and profile.median % 1 == 0):
         least = min(least, 0)  # a count, or a measure that reaches down to nothing
     wrong = (profile.plausible.impossible(values) | (values < least) | (values > most)) & ~uncollected
+    if profile.plausible.lowest is None:
+        wrong &= values != 0  # training took zeros as they were
     message = f"cannot be right, or is in another unit: the model's patients mostly had {usual}."
     yield Doubt(wrong, message, refuses=True)
 

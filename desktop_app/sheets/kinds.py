@@ -13,15 +13,17 @@ from desktop_app.sheets.numbers import NumberScan, parse_number, unit_key
 from desktop_app.sheets.plausibility import is_measure
 from desktop_app.sheets.words import UNDECIDED, fold, is_missing
 
-_SAMPLE = 400
+_SAMPLE = 100
 _MANY_NUMBERS = 8  # distinct numbers that make a column a measurement, whatever else was typed in it
 _CODE = re.compile(r"[^\W\d_]{1,4}[-_ /]?\d[\w./-]*")
 
 
 def _sample(cells: Cells) -> list[str]:
     """Filled cells from all over the column."""
-    rows = np.flatnonzero(cells.codes)
-    spread = rows[:: max(len(rows) // _SAMPLE, 1)]
+    spread = np.arange(0, len(cells), max(len(cells) // _SAMPLE, 1))
+    if not cells.codes[spread].all():
+        rows = np.flatnonzero(cells.codes)
+        spread = rows[:: max(len(rows) // _SAMPLE, 1)]
     texts = [text for row in spread.tolist() if not is_missing(text := cells.shown(row))]
     return texts or [text for text in cells.texts if not is_missing(text)]
 
@@ -53,23 +55,28 @@ def _holds_numbers(scan: NumberScan) -> bool:
     return one_unit and stray and not graded and len(distinct) > 1 + bool(words) and plain > numbers / 2
 
 
-def _number_kind(name: str, scan: NumberScan, sample: list[str], first: bool) -> Kind:
+def _number_kind(name: str, scan: NumberScan, first: bool) -> Kind:
+    stored = scan.cells.numbers
+    if (stored is not None and (stored[:1000] % 1 > 0).any()) or (scan.decimal_votes and (scan.values % 1 > 0).any()):
+        return "numeric"
     values = scan.read(None).values
-    values = values[~np.isnan(values)]
+    values = values[~gaps] if (gaps := np.isnan(values)).any() else values
     if not len(values) or (values != np.floor(values)).any() or scan.with_unit.any() or scan.sides.any():
         return "numeric"
-    if headers.names_date(name) and _share(sample, is_date_number) > 0.9:
+    if headers.names_date(name) and _share(_sample(scan.cells), is_date_number) > 0.9:
         return "date"
     low, high = values.min(), values.max()
     if low != high and low >= -1 and high <= 4 and ((values == low) | (values == high)).all():
         return "binary"
     if is_measure(name) or low < 0:
         return "numeric"
-    distinct = len(np.unique(values))
+    if high < 20 and len(values) > 100 and not headers.names_codes(name):
+        return "numeric"
+    distinct = np.count_nonzero(np.diff(np.sort(values))) + 1
     unique = distinct >= 0.9 * len(values)
     if headers.names_numbering(name) and unique and (distinct >= 5 or first):
         return "id"
-    padded = _share(sample, re.compile(r"0\d{2,}").fullmatch) > 0.05
+    padded = scan.cells.counts[np.add(scan.cells.search(r"\x000\d\d"), 1).astype(int)].sum() > 0.05 * len(values)
     if padded or headers.names_codes(name):
         return "id" if distinct > len(values) / 2 or (first and distinct >= 20) else "nominal"
     steps = np.diff(values)
@@ -102,19 +109,20 @@ def propose(name: str, cells: Cells, first: bool) -> tuple[Kind, NumberScan | No
     """The kind, with the scan of its numbers if one was made. Columns of answers are all “nominal” or “binary” here."""
     if headers.id_rank(name) and not _is_answers(name, cells):
         return "id", None
-    sample = _sample(cells) if cells.numbers is None or len(cells.texts) > 1 else []
-    if cells.numbers is None and not sample:
+    mostly_stored = cells.counts[1:].sum() < len(cells) - cells.counts.sum()
+    sample = [] if mostly_stored else _sample(cells)
+    if not mostly_stored and not sample:
         return "text", None
-    few = list(dict.fromkeys(sample))[:50]
+    few = list(dict.fromkeys(sample))[:30]
     if few and _share(few, is_date) > 0.6:
         return "date", None
     if headers.names_prose(name):
         return "text", None
-    if cells.numbers is not None or any(map(parse_number, few)):
+    if mostly_stored or any(map(parse_number, few)):
         scan = NumberScan(cells)
         if _holds_numbers(scan):
-            return _number_kind(name, scan, sample or _sample(cells), first), scan
-    return (_word_kind(cells, sample, first) if sample else "text"), None
+            return _number_kind(name, scan, first), scan
+    return _word_kind(cells, sample or _sample(cells), first), None
 
 
 def _is_answers(name: str, cells: Cells) -> bool:

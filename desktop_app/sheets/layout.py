@@ -13,7 +13,7 @@ from desktop_app.sheets.headers import is_unit
 from desktop_app.sheets.numbers import parse_number
 from desktop_app.sheets.words import is_missing
 
-_HEAD_ROWS = 80  # filled rows in which the header is looked for
+_HEAD_ROWS = 200  # filled rows in which the header is looked for
 
 
 @dataclass(frozen=True)
@@ -99,6 +99,11 @@ def _joined(main: tuple[str, ...], above: tuple[str, ...] | None, below: list[tu
     return [" ".join(name.split()) for name in names]
 
 
+def _head_length(filled: np.ndarray) -> int:
+    """Through the titles, and far enough into the table to see what its columns hold."""
+    return int(np.argmax(filled > filled.max() / 2)) + 20
+
+
 def find_header(columns: list[Cells], filled: np.ndarray, header_row: int | None) -> Header:
     """`filled` counts each row's cells. `header_row` is the user's choice, from 1, with 0 for no header."""
     rows = np.flatnonzero(filled)
@@ -108,7 +113,7 @@ def find_header(columns: list[Cells], filled: np.ndarray, header_row: int | None
         if header_row - 1 not in rows:
             raise PolyclinicError(f"Row {header_row} is empty, so it cannot be the header.")
         rows = rows[rows >= header_row - 2]
-    head = _Head(columns, rows[: _HEAD_ROWS if len(columns) < 500 else _HEAD_ROWS // 3])
+    head = _Head(columns, rows[: _head_length(filled[rows[:_HEAD_ROWS]])])
     main = head.likeliest() if header_row is None else head.rows.index(header_row - 1)
     if main is None:
         return Header(None, (), [""] * len(columns), 0)

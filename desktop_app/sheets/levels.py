@@ -51,10 +51,10 @@ def _minus_is_level(texts: Sequence[str]) -> bool:
 def _spelling_key(texts: list[str]) -> Callable[[str], object]:
     """The function that gives spellings of one answer the same key."""
     words = {_word(text) for text in texts}
-    if pair := _opposites({_meaning(text) for text in texts}):
-        return lambda text: _meaning(text) in pair[1]
     if all(map(_number, texts)):
         return _number
+    if pair := _opposites({_meaning(text) for text in texts}):
+        return lambda text: _meaning(text) in pair[1]
     if all(map(_GENOTYPE.fullmatch, words)) or (len(words) == 1 and len(texts[0]) == 1):
         return str
     return _word
@@ -93,13 +93,13 @@ def read_levels(cells: Cells) -> Levels:
     respelled = np.zeros(len(cells.texts), dtype=bool)
     for group in spellings.values():
         usual = max(group, key=lambda index: (cells.counts[index], cells.texts[index]))
-        respelled[[index for index in group if index != usual]] = True
+        respelled[[index for index in group if index != usual]] = key is not _number
         named[re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", cells.texts[usual])] = group
     names, ordered = _order(list(named))
-    codes = np.full(len(cells.texts), -1)
+    codes = np.full(len(cells.texts), -1, dtype=np.int32)
     for code, name in enumerate(names):
         codes[named[name]] = code
-    return Levels(cells.by_row(codes, -1).astype(np.int32), tuple(names), ordered, cells.by_row(respelled, False))
+    return Levels(codes.take(cells.codes), tuple(names), ordered, respelled.take(cells.codes))
 
 
 def level_finder(levels: Sequence[str]) -> Callable[[str], int | None]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from desktop_app.sheets.cells import Cells
+from desktop_app.sheets.cells import LARGEST, Cells
 from desktop_app.sheets.words import fold, is_missing
 
 _PLAIN = re.compile(r"-?(?:[0-9]{1,18}|(?:0|[0-9]{4,18})\.[0-9]+|[0-9]{1,3}\.(?:[0-9]{1,2}|[0-9]{4,}))")
@@ -39,7 +39,6 @@ _SAME_UNITS = {
     "/min": "bpm",
 }
 _OTHER_MARK = {".": ",", ",": "."}
-_LARGEST = 1e30
 
 
 class Typed(NamedTuple):
@@ -68,7 +67,7 @@ def parse_number(text: str) -> Typed | None:
     elif marks and digits[-1] != marks[0]:
         decimal = marks[0]
     value = float(digits.replace(",", ".") + (typed["power"] or "")) * (1 if typed["sign"] in (None, "+") else -1)
-    if abs(value) > _LARGEST:
+    if abs(value) > LARGEST:
         return None
     return Typed(value, decimal, doubt, _SIDES.get(typed["side"], 0), typed["unit"] or "")
 
@@ -113,6 +112,8 @@ class NumberScan:
     def decimal_votes(self) -> Counter[str]:
         """How many cells prove each mark to be the decimal one."""
         votes = Counter({mark: int(self.cells.counts[self._decimals == mark].sum()) for mark in ".,"})
+        if self.cells.decimal and self.cells.numbers is not None:
+            votes[self.cells.decimal] += int(np.count_nonzero(self.cells.numbers[:1000] % 1 > 0))
         return +votes
 
     def read(self, decimal: str | None, unit: str = "", typical: float | None = None, likely: str = ".") -> Numbers:
@@ -130,8 +131,11 @@ class NumberScan:
         )
 
     def _spread(self, values: np.ndarray) -> np.ndarray:
-        rows, stored = self.cells.by_row(values, np.nan), self.cells.numbers
-        return rows if stored is None else np.fmax(rows, np.where(np.abs(stored) > _LARGEST, np.nan, stored), out=rows)
+        stored = self.cells.numbers
+        if stored is not None and np.isnan(values).all():
+            return stored
+        rows = self.cells.by_row(values, np.nan)
+        return rows if stored is None else np.fmax(rows, stored, out=rows)
 
     def _thousands(self, decimal: str | None, typical: float | None, likely: str) -> tuple[np.ndarray, bool, bool]:
         """Which numbers like 254,000 have a thousands mark; whether that is a guess; whether it cannot be told."""

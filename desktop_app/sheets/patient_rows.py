@@ -44,15 +44,15 @@ class _Habits:
 def _repeated_headers(columns: list[Cells], header: Header, rows: np.ndarray) -> np.ndarray:
     found = np.zeros(len(columns[0]), dtype=bool)
     for header_row in header.rows:
-        names = [cells.shown(header_row).casefold() for cells in columns]
+        names = [cells.shown(header_row) for cells in columns]
         known = {name for name in names if not is_missing(name) and not is_value(name)}
+        spellings = {spell(name) for name in known for spell in (str, str.lower, str.upper, str.title)}
         anywhere, in_place = np.zeros((2, len(found)), dtype=np.int16)
         for cells, name in zip(columns, names, strict=True):
-            if hits := [code for code, text in enumerate(cells.texts) if text.casefold() in known]:
-                if cells.counts[hits].sum() == 1:
-                    continue  # the header itself
+            hits = [cells.texts.index(text) for text in spellings.intersection(cells.texts)]
+            if cells.counts[hits].sum() > 1:  # more than the header itself
                 anywhere += np.isin(cells.codes, hits)
-                in_place += np.isin(cells.codes, [code for code in hits if cells.texts[code].casefold() == name])
+                in_place += np.isin(cells.codes, [code for code in hits if fold(cells.texts[code]) == fold(name)])
         repeated = anywhere >= max(0.7 * len(known), min(2, len(columns)))
         moved = rows[(repeated & (in_place < anywhere))[rows]]
         if len(moved) and header_row == header.row:
@@ -107,7 +107,7 @@ def find_patients(columns: list[Cells], header: Header, filled: np.ndarray) -> t
     for cells, habit in zip(columns, habits, strict=True):
         codes = cells.codes[waiting]
         rows, waiting = waiting[(codes != 0) & (codes != NUMBER)], waiting[codes == 0]
-        wordy = cells.by_row([not text[-1:].isdigit() or " " in text for text in cells.texts], False)
+        wordy = cells.where(bool)
         for row in rows[sparse[rows] | (wordy[rows] & (tail[rows] | (len(rows) > 0 and habit.numbered)))].tolist():
             text = cells.shown(row)
             if SUMMARY.match(fold(text)):

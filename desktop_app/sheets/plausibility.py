@@ -11,7 +11,7 @@ from desktop_app.sheets.headers import name_words
 _MEASURES: tuple[tuple[str, tuple[tuple[float, float, float, float], ...]], ...] = (
     (r"age|alter|edad|idade|eta|leeftijd|wiek|возраст|年龄|年齢", ((1, 100, 0, 120),)),
     (r"systol\w+|sistol\w+|sbp|sys ?bp|bp ?sys|ap hi|trestbps|pas|сад|收缩压", ((80, 200, 40, 300),)),
-    (r"diastol\w+|dbp|dia ?bp|bp ?dia|ap lo|дад|舒张压", ((40, 120, 20, 200),)),
+    (r"diastol\w+|dbp|dia ?bp|bp ?dia|ap lo|дад|舒张压", ((40, 120, 13, 200),)),
     (r"bp|blood ?pressure|blutdruck|давление|血压", ((40, 200, 20, 300),)),
     (r"bmi|imc|body mass index|имт|体重指数", ((14, 50, 7, 150),)),
     (r"height|taille|grosse|talla|altura|рост|身高|身長", ((130, 200, 40, 260), (1.3, 2, 0.4, 2.6))),
@@ -39,8 +39,32 @@ _DERIVED = (
     r"|variability|number|num|count of|times|per day|days|weeks|months|duration|since|at|first|onset|gestational|drop"
     r"|cig\w*|pack\w*|smok\w*|alcohol|drinks|pregnanc\w*|minutes|hours|meds|medications?"
 )
-_CODES = (99, 99.9, 777, 888, 998, 999, 999.9, 999.99, 7777, 8888, 9998, 9999, 99999, 999999)
-_NEGATIVE_CODES = (-1, -7, -8, -9, -88, -99, -999, -9999)
+_CODES = np.array(
+    [
+        -9999,
+        -999,
+        -99,
+        -88,
+        -9,
+        -8,
+        -7,
+        -1,
+        99,
+        99.9,
+        777,
+        888,
+        998,
+        999,
+        999.9,
+        999.99,
+        7777,
+        8888,
+        9998,
+        9999,
+        99999,
+        999999,
+    ]
+)
 _FEWEST_DISTINCT = 10  # with fewer, a column is a score or a code, not a measurement
 
 
@@ -68,7 +92,7 @@ class Plausible:
 
 def _has(pattern: str, name: str) -> bool:
     # Chinese and Japanese put no spaces between words.
-    return re.search(rf"(?<![a-zа-я])(?:{pattern})(?![a-zа-я])", name_words(name)) is not None
+    return re.search(f"(?<![a-zа-я])(?:{pattern})(?![a-zа-я])", name_words(name)) is not None
 
 
 def is_measure(name: str) -> bool:
@@ -88,12 +112,16 @@ def _count(ordered: np.ndarray, value: float) -> int:
     return int(np.searchsorted(ordered, value, "right") - np.searchsorted(ordered, value))
 
 
-def _codes(ordered: np.ndarray, distinct: np.ndarray) -> list[float]:
+def _codes(ordered: np.ndarray, distinct: int) -> list[float]:
     """Codes such as 999 and -9, where they stand apart from the real values."""
-    candidates = [code for code in (*_CODES, *_NEGATIVE_CODES) if _count(ordered, code)]
-    if len(distinct) == 3 and distinct[2] == 9 and distinct[0] in (0, 1) and distinct[1] == distinct[0] + 1:
+    if distinct == 3 and np.unique(ordered).tolist() in ([0, 1, 9], [1, 2, 9]):
         return [9.0]
-    real = distinct[~np.isin(distinct, candidates)] if candidates else distinct
+    candidates = _CODES[ordered.searchsorted(_CODES, "right") > ordered.searchsorted(_CODES)].tolist()
+    real = (
+        np.setdiff1d(ordered[np.append(True, ordered[1:] != ordered[:-1])], candidates, assume_unique=True)
+        if candidates
+        else ordered[:0]
+    )
     if len(real) < 2:
         return []
     found = []
@@ -123,13 +151,13 @@ def _known_limits(name: str, positive: np.ndarray) -> tuple[float, float] | None
 
 def judge(name: str, ordered: np.ndarray) -> Plausible:
     """The rule for a column, from its name and its sorted values."""
-    distinct = ordered[np.append(True, ordered[1:] != ordered[:-1])] if len(ordered) else ordered
+    distinct = np.count_nonzero(ordered[1:] != ordered[:-1]) + 1
     codes = _codes(ordered, distinct)
     real = ordered[~np.isin(ordered, codes)] if codes else ordered
     positive = real[np.searchsorted(real, 0, "right") :]
     zeros = _count(real, 0)
     negatives = len(real) - len(positive) - zeros
-    if len(distinct) < _FEWEST_DISTINCT or not len(positive) or negatives > 0.05 * len(real) or _has(_DERIVED, name):
+    if distinct < _FEWEST_DISTINCT or not len(positive) or negatives > 0.05 * len(real) or _has(_DERIVED, name):
         return Plausible(tuple(codes))
     limits = _known_limits(name, positive)
     low, median, high = (quantile(positive, share) for share in (0.02, 0.5, 0.98))

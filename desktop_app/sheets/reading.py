@@ -20,6 +20,7 @@ from desktop_app.sheets.layout import Header, distinct_names, find_header
 from desktop_app.sheets.numbers import file_decimal
 from desktop_app.sheets.patient_rows import find_patients
 from desktop_app.sheets.sheet import Sheet
+from desktop_app.sheets.threads import for_each
 
 
 def read_sheet(path: str | Path, options: ReadOptions = ReadOptions(), progress: Progress = silent) -> Sheet:  # noqa: B008
@@ -63,19 +64,14 @@ def read_sheet(path: str | Path, options: ReadOptions = ReadOptions(), progress:
 def _typed(
     names: list[str], body: list[Cells], options: ReadOptions, progress: Progress
 ) -> tuple[tuple[Column, ...], Marks]:
-    proposals = []
-    votes: Counter[str] = Counter()
-    for index, (name, cells) in enumerate(zip(names, body, strict=True)):
-        progress(Step(index / len(names) / 2))
-        kind, scan = propose(name, cells, first=index == 0)
-        proposals.append((kind, scan))
-        if scan:
-            votes += scan.decimal_votes
+    places, rows = range(len(names)), len(body[0])
+    proposals = for_each(lambda i: propose(names[i], body[i], first=i == 0), places, rows, part(progress, 0, 0.4))
+    kinds, scans = zip(*proposals, strict=True)
+    votes = sum((scan.decimal_votes for scan in scans if scan), Counter[str]())
     marks = Marks(options.decimal or file_decimal(votes), "," if options.separator == ";" else ".")
-    columns = []
-    for index, (name, cells, (kind, scan)) in enumerate(zip(names, body, proposals, strict=True)):
-        progress(Step(0.5 + index / len(names) / 2))
-        columns.append(read_column(name, cells, kind, marks, scan))
+    columns = for_each(
+        lambda i: read_column(names[i], body[i], kinds[i], marks, scans[i]), places, rows, part(progress, 0.4, 1)
+    )
     return tuple(columns), marks
 
 

@@ -55,9 +55,12 @@ def first_copies(columns: Sequence[Column]) -> np.ndarray:
 def first_visits(ids: Column) -> np.ndarray:
     """For each row, the first with its ID. A row without an ID is a patient of its own."""
     cells = ids.cells.as_text()
-    keys = [text.casefold().lstrip("0") for text in cells.texts]
-    codes = cells.by_row(pd.factorize(np.array(keys, dtype=object))[0], 0)
-    unknown = ids.gaps | cells.by_row([key in UNDECIDED for key in keys], False)
+    codes, joined = cells.codes, "\n".join(cells.texts)
+    padded_unevenly = "\n0" in joined and len(set(map(len, cells.texts))) > 2
+    if padded_unevenly or joined not in (joined.upper(), joined.lower()):
+        keys = [text.casefold().lstrip("0") for text in cells.texts]
+        codes = cells.by_row(pd.factorize(np.array(keys, dtype=object))[0], 0)
+    unknown = ids.gaps | cells.where(lambda text: text.casefold() in UNDECIDED)
     return _first_of(np.where(unknown, -1 - np.arange(len(codes)), codes))
 
 

@@ -9,8 +9,8 @@ import numpy as np
 from desktop_app.progress import Progress, Step
 from desktop_app.sheets.cells import CellsBuilder
 from desktop_app.sheets.formats.grid import Grid, ReadOptions, add_values, damaged
-from desktop_app.sheets.formats.waiting import in_background
 from desktop_app.sheets.limits import check_shape
+from desktop_app.sheets.threads import in_background
 
 _BLOCK_ROWS = 20_000
 

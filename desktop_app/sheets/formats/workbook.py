@@ -25,9 +25,9 @@ from desktop_app.progress import Progress, part
 from desktop_app.sheets.cells import Cells, CellsBuilder
 from desktop_app.sheets.formats.grid import Grid, ReadOptions, choose_sheet, damaged, gather, table_score
 from desktop_app.sheets.formats.shown import Formats, apply_formats, ods_formats, xls_formats
-from desktop_app.sheets.formats.waiting import in_background
 from desktop_app.sheets.formats.xlsx import xlsx_formats
 from desktop_app.sheets.limits import check_shape, check_unpacked_size
+from desktop_app.sheets.threads import in_background
 
 _LOCKED = "The workbook is encrypted with a password. Open it in Excel, and save a copy without the password."
 
