@@ -1,0 +1,143 @@
+"""Asking which of a file's columns hold the inputs that a model knows by other names."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtCore import QCoreApplication, Qt
+from PySide6.QtWidgets import QGridLayout, QWidget
+
+from desktop_app.clinic.library import Library
+from desktop_app.gui.daily.wording import caption, usual_range
+from desktop_app.gui.page import Page
+from desktop_app.gui.tasks import Task
+from desktop_app.gui.widgets import dialogs
+from desktop_app.gui.widgets.basics import Choice, ElidedLabel, Label, button, column, row, scrolled, set_tone
+from desktop_app.progress import Progress
+from desktop_app.sheets import InputProfile, Sheet, absent_inputs, read_sheet, suggest_mapping
+
+translate = QCoreApplication.translate
+ColumnMap = dict[str, str | None]  # an input's column in the file, or None if the file has none
+_AT_ONCE = 30
+_SAMPLES = 4
+
+
+class MappingDialog(dialogs.Form):
+    """The model's usual values stand beside the column's first ones, so that a wrong pair or unit is seen."""
+
+    def __init__(
+        self, parent: QWidget, sheet: Sheet, asked: Sequence[InputProfile], free: Sequence[str], guesses: ColumnMap
+    ) -> None:
+        title = translate("MappingDialog", "Which columns hold these inputs?")
+        super().__init__(parent, title, translate("MappingDialog", "Use these columns"))
+        self._sheet = sheet
+        self.choices: dict[str, Choice] = {}
+        self._samples: dict[str, Label] = {}
+        options = [(self.tr("This file does not have it"), None), *((name, name) for name in free)]
+        grid = QGridLayout(horizontalSpacing=16, verticalSpacing=10)
+        grid.setContentsMargins(0, 0, 8, 0)
+        grid.addWidget(Label(self.tr("The model needs"), "strong"), 0, 0)
+        grid.addWidget(Label(self.tr("Column in this file"), "strong"), 0, 1)
+        grid.addWidget(Label(self.tr("Its first values"), "strong"), 0, 2)
+        for place, profile in enumerate(asked, 1):
+            choice = self.choices[profile.name] = Choice(profile.name, options)
+            choice.setPlaceholderText(self.tr("Choose…"))
+            choice.select(guesses.get(profile.name, ""))
+            choice.currentIndexChanged.connect(self._check)
+            self._samples[profile.name] = ElidedLabel("", "muted")
+            usual = ElidedLabel(usual_range(profile) or ", ".join(profile.levels[:20]), "small")
+            grid.addLayout(column(ElidedLabel(caption(profile)), usual, spacing=0), place, 0)
+            grid.addWidget(choice, place, 1)
+            grid.addWidget(self._samples[profile.name], place, 2)
+        for place in range(3):
+            grid.setColumnStretch(place, 1)
+        self.status = Label(wrap=True)
+        self._rest = button(self.tr("The file has none of the rest"), self._declare_rest_absent, "link")
+        self._rest.setAutoDefault(False)
+        intro = self.tr(
+            "“{0}” has no columns of these names. Check every pair and its unit, including those guessed from their "
+            "names. Your choices are remembered for the next file."
+        )
+        self.body.addWidget(Label(intro.format(sheet.path.name), wrap=True))
+        self.body.addWidget(scrolled(column(grid, None)), 1)
+        self.body.addLayout(footer := row(self.status))
+        footer.setStretch(0, 1)
+        footer.addWidget(self._rest, alignment=Qt.AlignmentFlag.AlignRight)
+        self.resize(760, min(250 + 50 * len(asked), 620))
+        self._check()
+
+    @property
+    def mapping(self) -> ColumnMap:
+        return {name: choice.value for name, choice in self.choices.items()}
+
+    def _open_choices(self) -> list[Choice]:
+        return [choice for choice in self.choices.values() if choice.currentIndex() < 0]
+
+    def _declare_rest_absent(self) -> None:
+        for choice in self._open_choices():
+            choice.select(None)
+
+    def _check(self) -> None:
+        for name, heading in self.mapping.items():
+            self._samples[name].setText(self._first_values(heading) if heading else "")
+        used = [heading for heading in self.mapping.values() if heading]
+        problem, note = "", ""
+        if twice := next((heading for heading in used if used.count(heading) > 1), None):
+            problem = self.tr("“{0}” is chosen twice. A column can hold only one input.").format(twice)
+        elif self._open_choices():
+            problem = self.tr("Still to choose: {0}").format(len(self._open_choices()))
+        elif len(used) < len(self.choices):
+            note = self.tr("What the file does not have counts as missing, so the risks will be less certain.")
+        self.status.setText(problem or note)
+        set_tone(self.status, "danger" if twice else "warning" if note else "")
+        self._rest.setVisible(bool(self._open_choices()))
+        self.accept_button.setEnabled(not problem)
+
+    def _first_values(self, heading: str) -> str:
+        cells = self._sheet.column(heading)
+        return "  ·  ".join(cells.shown(row) for row in np.flatnonzero(~cells.gaps)[:_SAMPLES].tolist())
+
+
+def ask_mapping(
+    parent: QWidget,
+    sheet: Sheet,
+    profiles: Sequence[InputProfile],
+    remembered: Mapping[str, str | None],
+    *,
+    review: bool = False,
+) -> ColumnMap | None:
+    """Asks only if `remembered` leaves an input without a column, or for a `review`. None if the user cancels."""
+    if not (review or absent_inputs(sheet, profiles, remembered)):
+        return dict(remembered)
+    absent = set(absent_inputs(sheet, profiles))
+    asked = [profile for profile in profiles if profile.name in absent]
+    taken = {sheet.column(profile.name).name for profile in profiles if profile.name not in absent}
+    guesses = {**suggest_mapping(sheet, profiles), **remembered}
+    mapping: ColumnMap = {}
+    for start in range(0, len(asked), _AT_ONCE):
+        free = [name for name in sheet.names if name not in taken and name not in mapping.values()]
+        if not dialogs.run(dialog := MappingDialog(parent, sheet, asked[start : start + _AT_ONCE], free, guesses)):
+            return None
+        mapping |= dialog.mapping
+    return mapping
+
+
+def read_matched(
+    page: Page,
+    path: Path,
+    model_id: int | None,
+    profiles: Sequence[InputProfile],
+    done: Callable[[Sheet, ColumnMap], object],
+) -> Task:
+    """Read a file of patients, and ask about the columns that the library does not remember for this model."""
+
+    def read(progress: Progress) -> tuple[Sheet, ColumnMap]:
+        sheet = read_sheet(path, progress=progress)
+        return sheet, {} if model_id is None else Library().mapping(model_id, sheet.names)
+
+    def match(sheet: Sheet, remembered: ColumnMap) -> None:
+        if (mapping := ask_mapping(page, sheet, profiles, remembered)) is not None:
+            done(sheet, mapping)
+
+    title = translate("mapping", "Reading {0}").format(path.name)
+    return page.shell.tasks.start(page, title, read, lambda found: match(*found))
