@@ -114,7 +114,11 @@ def copy_bundled(package: Path) -> None:
     """Copy the icon, fonts, example and guide to where the installed program finds them."""
     files = [file for pattern in BUNDLED for file in ROOT.glob(pattern)]
     bundled = package / "bundled"
-    copies = {bundled.joinpath(*file.relative_to(ROOT).parts[1:]): file for file in files if file.is_file()}
+    copies = {
+        bundled.joinpath(*file.relative_to(ROOT).parts[1:]): file
+        for file in files
+        if file.is_file() and file.suffix != ".py"
+    }
     for stale in [file for file in bundled.rglob("*") if file.is_file() and file not in copies]:
         stale.unlink()
     for copy, file in copies.items():

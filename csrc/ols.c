@@ -8,7 +8,7 @@
 #include "kernel.h"
 
 /* Rows are packed in blocks that stay in cache. Blocks form at most PARTS runs, each summed by one thread. */
-enum { BLOCK = 256, PARTS = 8, TILE_LEFT = 3, TILE_RIGHT = 4 };
+enum { BLOCK = 240, PARTS = 8, TILE_LEFT = 3, TILE_RIGHT = 4 };
 
 /* A candidate with less than this share of its squared norm outside the basis depends on it. */
 #define DEPENDENT 1e-9

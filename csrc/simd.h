@@ -10,6 +10,7 @@
 typedef float vf __attribute__((vector_size(PC_VECTOR_BYTES)));
 typedef double vd __attribute__((vector_size(PC_VECTOR_BYTES)));
 typedef int32_t vi __attribute__((vector_size(PC_VECTOR_BYTES)));
+typedef uint32_t vu __attribute__((vector_size(PC_VECTOR_BYTES)));
 #define PC_INLINE static inline __attribute__((always_inline))
 #define PC_UNROLL _Pragma("GCC unroll 16")
 /* Lane by lane, `test ? yes : no`. */
@@ -18,20 +19,24 @@ typedef int32_t vi __attribute__((vector_size(PC_VECTOR_BYTES)));
 typedef float vf;
 typedef double vd;
 typedef int32_t vi;
+typedef uint32_t vu;
 #define PC_INLINE static inline
 #define PC_UNROLL
 #define VF_WHERE(test, yes, no) ((test) ? (yes) : (no))
 #endif
 
-/* gcc does not find the one instruction for a minimum by itself. */
+/* gcc does not find the one or two instructions for these by itself. */
 #if PC_VECTOR_BYTES == 64 && defined(__AVX512F__)
 #include <immintrin.h>
 #define VF_MIN _mm512_min_ps
+#define VF_ANY_BELOW(a, b) _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ)
 #elif PC_VECTOR_BYTES == 32 && defined(__AVX__)
 #include <immintrin.h>
 #define VF_MIN _mm256_min_ps
+#define VF_ANY_BELOW(a, b) _mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_LT_OQ))
 #else
 #define VF_MIN(a, b) VF_WHERE((a) < (b), a, b)
+#define VF_ANY_BELOW(a, b) vi_sum((a) < (b))
 #endif
 
 enum { VF = sizeof(vf) / sizeof(float), VD = sizeof(vd) / sizeof(double) };
@@ -61,20 +66,14 @@ PC_VECTOR_BASICS(vi, int32_t, VF)
 
 PC_INLINE vf vf_min(vf a, vf b) { return VF_MIN(a, b); }
 
-/* 2^-x for x >= 0, to a relative 2e-7. It stops falling at 2^-100, before numbers turn subnormal and slow. */
-PC_INLINE vf vf_exp2_minus(vf x)
+PC_INLINE float vf_least(vf v)
 {
-    /* Adding 1.5 * 2^23 leaves the nearest whole number in the low bits; 127 more is a float's exponent bias. */
-    const vf rounder = vf_splat(12582912.0f + 127.0f);
-    x = vf_min(x, vf_splat(100.0f));
-    vf whole = rounder - x, f = (rounder - whole) - x, power;
-    vi bits;
-    memcpy(&bits, &whole, sizeof bits);
-    bits = (bits & 0xff) << 23;
-    memcpy(&power, &bits, sizeof power);
-    vf series = ((((1.32647272e-3f * f + 9.67151265e-3f) * f + 5.55073374e-2f) * f + 2.40222421e-1f) * f +
-                 6.93146978e-1f) * f + 1.0f;
-    return series * power;
+    float lane[VF];
+    vf_store(lane, v);
+    for (int i = 1; i < VF; i++) lane[0] = lane[i] < lane[0] ? lane[i] : lane[0];
+    return lane[0];
 }
+
+PC_INLINE int vf_any_below(vf a, vf b) { return VF_ANY_BELOW(a, b) != 0; }
 
 #endif

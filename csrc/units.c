@@ -16,12 +16,13 @@ pc_status PC_KERNEL(gaussian_units)(const pc_job *job, ptrdiff_t inputs, ptrdiff
         for (ptrdiff_t c = 0; c < centre_count; c += TILE)
             for (ptrdiff_t p = first; p < pc_min(first + POINTS_A_TURN, point_count); p++) {
                 vf costs[TILE_VECTORS];
-                float units[TILE];
                 EACH_VECTOR(v) costs[v] = vf_splat(0);
                 for (ptrdiff_t j = 0; j < inputs; j++)
                     add_squared_differences(costs, tiles + c * inputs + j * TILE, points[p * inputs + j]);
-                EACH_VECTOR(v) vf_store(units + v * VF, vf_exp2_minus(costs[v] * (float)(TO_BITS * TO_BITS)));
-                memcpy(out + p * centre_count + c, units, (size_t)pc_min(TILE, centre_count - c) * sizeof *units);
+                EACH_VECTOR(v) costs[v] *= (float)(TO_BITS * TO_BITS);
+                exp2_minus(costs);
+                exp2_minus(costs + HALF_TILE);
+                memcpy(out + p * centre_count + c, costs, (size_t)pc_min(TILE, centre_count - c) * sizeof *out);
             }
     pc_free(tiles);
     return PC_OK;

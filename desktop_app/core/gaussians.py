@@ -37,7 +37,7 @@ def log_kernel_sums(
     stored, scales = checked("stored", stored, (None, inputs)), checked("scales", scales, (inputs,))
     counts = np.ones(len(stored)) if counts is None else checked("counts", counts, (len(stored),))
     nominal = checked("nominal", np.zeros(inputs) if nominal is None else nominal, (inputs,), bool).view(np.uint8)
-    if not ((counts > 0).all() and (np.abs(scales) < 1e15).all()):
+    if not ((counts > 0).all() and np.isfinite(scales).all()):
         raise ValueError("Counts must be positive, and scales finite.")
     if gap_logs is not None:
         gap_logs = checked("gap_logs", gap_logs, queries.shape)

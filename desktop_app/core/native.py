@@ -23,7 +23,7 @@ def instruction_sets() -> tuple[str, ...]:
     return tuple(name for name, supported in runs.items() if supported and hasattr(lib, f"pc_expand_{name}"))
 
 
-_in_use = ContextVar("instruction_set", default=instruction_sets()[0])  # noqa: B039
+_in_use = ContextVar("instruction_set", default=instruction_sets()[0])
 
 
 def instruction_set() -> str:

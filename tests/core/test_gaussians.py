@@ -22,7 +22,7 @@ def plain_sums(queries, stored, scales, counts=1.0, nominal=False, gap_logs=None
 
 @pytest.mark.parametrize("count", AROUND_TILES)
 def test_sums_match_the_formula(rng, count):
-    for asked, inputs in [(0, 2), (1, 0), (1, 1), (31, 3), (33, 12), (65, 2)]:
+    for asked, inputs in [(0, 2), (1, 0), (1, 1), (23, 3), (25, 12), (50, 2)]:
         queries, stored, scales = rng.random((asked, inputs)), rng.random((count, inputs)), rng.random(inputs) * 9
         assert_allclose(core.log_kernel_sums(queries, stored, scales), plain_sums(queries, stored, scales), atol=2e-5)
 

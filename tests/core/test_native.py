@@ -17,7 +17,7 @@ SIGNS, ONES = np.sign(TABLE[:, 0] * TABLE[:, 1]), np.ones(len(TABLE))
 # Each is large enough to be shared among threads and to report.
 LONG_CALLS = {
     "selection": lambda progress: core.select_products(TABLE, TABLE, SIGNS, 30, progress=progress).gains,
-    "sums": lambda progress: core.log_kernel_sums(TABLE[:500], TABLE, ONES[:30], progress=progress),
+    "sums": lambda progress: core.log_kernel_sums(TABLE[:1200], TABLE, ONES[:30], progress=progress),
     "hinge": lambda progress: core.train_hinge(TABLE, SIGNS, ONES, [30, 9, 4], [0.1, 1, 1], progress),
 }
 CALLS = LONG_CALLS | {

@@ -1,0 +1,115 @@
+"""A fitted model made of polynomial networks: one for each target in NLPNN, and several that vote in AEPNN."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from desktop_app.models.attribution import summing_to
+from desktop_app.models.calibration import Calibration, contrast
+from desktop_app.models.inputs import require, require_array
+from desktop_app.models.network import FirstLayer, Network
+from desktop_app.models.predictor import Predictor, log_odds
+from desktop_app.models.search import Setting, by_class, centre_and_spread
+
+
+@dataclass(frozen=True, eq=False)
+class Committee:
+    """The networks of one class against the rest. Signs make the decision, and margins make the risk."""
+
+    networks: tuple[Network, ...]
+    votes: np.ndarray
+    centre: float  # of the voted margin among the training patients
+    spread: float
+
+    def __post_init__(self) -> None:
+        require_array(self.votes, (len(self.networks),), "votes")
+        require(self.networks and (self.votes > 0).all(), "votes")
+        require(np.isfinite(self.centre) and 0 < self.spread < np.inf, "votes")
+
+    @classmethod
+    def of(cls, networks: list[Network], votes: np.ndarray, first: np.ndarray) -> Self:
+        centre, spread = centre_and_spread(votes @ [network.margins(first) for network in networks])
+        return cls(tuple(networks), votes, centre.item(), spread.item())
+
+    def each_margin(self, first: np.ndarray) -> np.ndarray:
+        return np.array([network.margins(first) for network in self.networks])
+
+    def margins(self, first: np.ndarray) -> np.ndarray:
+        return (self.votes @ self.each_margin(first) - self.centre) / self.spread
+
+    def mean_gradient(self, start: np.ndarray, first: np.ndarray) -> np.ndarray:
+        """The margin's gradient, averaged from `start` to each patient. Gauss's rule is exact for a polynomial."""
+        total = np.zeros_like(first)
+        for place, weight in zip(*np.polynomial.legendre.leggauss(len(self.networks[0].layers) // 2 + 1), strict=True):
+            between = start + (first - start) * (place + 1) / 2
+            for network, vote in zip(self.networks, self.votes, strict=True):
+                total += weight / 2 * vote / self.spread * network.gradient(between)
+        return total
+
+
+def staged_tallies(margins: np.ndarray, votes: np.ndarray, rounds: int) -> np.ndarray:
+    """Rounds × patients: the share of the votes for, less that against. A committee that stopped early stays put."""
+    # Between classes with equal tallies, the margins decide.
+    tallies = np.cumsum(votes[:, None] * (np.sign(margins) + 1e-9 * np.arcsinh(margins)), 0) / votes.cumsum()[:, None]
+    return tallies[np.minimum(np.arange(rounds), len(votes) - 1)]
+
+
+@dataclass(frozen=True, eq=False)
+class NetworkModel(Predictor):
+    first_layer: FirstLayer
+    committees: tuple[Committee, ...]  # one for two classes, otherwise one a class
+    calibration: Calibration
+    patients: float  # that it learned from
+    chosen: Setting
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        classes = self.calibration.classes
+        require(len(self.committees) == (classes if classes > 2 else 1) and 0 < self.patients < np.inf, "classes")
+        require(len(self.first_layer.mean) == len(self.encoding.owner), "first layer's nodes")
+        widths = {network.first_width for committee in self.committees for network in committee.networks}
+        require(widths == {self.first_layer.width}, "layers")
+
+    def staged_decisions(self, X: pd.DataFrame) -> np.ndarray:
+        """Rounds × patients: the class that the networks' signs give after each round."""
+        first = self._first(self.inputs.values(X))
+        rounds = max(len(committee.votes) for committee in self.committees)
+        tallies = [staged_tallies(each.each_margin(first), each.votes, rounds) for each in self.committees]
+        return np.array([by_class(stage).argmax(1) for stage in np.stack(tallies, axis=1)])
+
+    def decide(self, X: pd.DataFrame) -> np.ndarray:
+        """The paper's decision, by sign alone. It misses most of the sick in an imbalanced cohort: use the risks."""
+        return self.staged_decisions(X)[-1]
+
+    def _first(self, values: np.ndarray) -> np.ndarray:
+        return self.first_layer.nodes(self.encoding.encode(values))
+
+    def _margins(self, first: np.ndarray) -> np.ndarray:
+        return by_class(np.array([committee.margins(first) for committee in self.committees]))
+
+    def _scores(self, values: np.ndarray) -> np.ndarray:
+        return self.calibration.scores(self._margins(self._first(values)))
+
+    def _variance(self, values: np.ndarray) -> np.ndarray:
+        """The calibration's variance, plus that of a logistic regression on as many uncorrelated nodes."""
+        first = self._first(values)
+        leverage = [sum((nodes**2).sum(1) for nodes in each.networks[0].nodes(first)) - 1 for each in self.committees]
+        information = self.patients * self.calibration.curvature
+        return self.calibration.variance(self._margins(first)) + np.transpose(leverage) / information
+
+    def _contributions(self, values: np.ndarray, of_class: np.ndarray) -> np.ndarray:
+        """Integrated gradients of the margins, from the patient of whom nothing is known."""
+        Z = self.encoding.encode(values)
+        first, start = self.first_layer.nodes(Z), self._first(self._blank(1))
+        scores, baseline = (self.calibration.scores(self._margins(nodes)) for nodes in (first, start))
+        pulls = self.calibration.slope * contrast(scores, of_class).T[-len(self.committees) :, :, None]
+        gradient = sum(
+            pull * each.mean_gradient(start, first) for pull, each in zip(pulls, self.committees, strict=True)
+        )
+        used, columns = np.unique(self.encoding.owner, return_index=True)
+        effects = np.zeros(values.shape)
+        effects[:, used] = np.add.reduceat(gradient[:, 1:] @ self.first_layer.directions.T * Z, columns, axis=1)
+        totals = (log_odds(scores) - log_odds(baseline))[np.arange(len(values)), of_class]
+        return summing_to(totals, effects, ~np.isnan(values) & np.isin(np.arange(len(self.inputs)), used))

@@ -1,0 +1,154 @@
+"""The polynomial network: a first layer from the SVD, layers of products picked by OLS, and a linear output."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from desktop_app import core
+from desktop_app.models.inputs import require, require_array
+from desktop_app.progress import Progress, Step, part
+
+DEEPEST = 10
+FIRST_LAYER_WIDTHS = 5  # the first layer carries every linear effect, so its cap is this many times the others'
+
+
+def principal_axes(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The squared singular values that are not negligible, largest first, and their right singular vectors."""
+    wide = matrix.shape[1] > len(matrix)
+    squares, vectors = np.linalg.eigh(matrix @ matrix.T if wide else matrix.T @ matrix)
+    kept = np.flatnonzero(squares > 1e-6 * squares.max(initial=0))[::-1]
+    squares, vectors = squares[kept], vectors[:, kept]
+    return squares, matrix.T @ vectors / np.sqrt(squares) if wide else vectors
+
+
+@dataclass(frozen=True, eq=False)
+class FirstLayer:
+    """The left singular vectors of [1 Z], with Z centred, at mean square 1. The constant comes first."""
+
+    mean: np.ndarray
+    directions: np.ndarray  # encoded columns × nodes after the constant
+
+    def __post_init__(self) -> None:
+        require_array(self.mean, (-1,), "first layer's nodes")
+        require_array(self.directions, (len(self.mean), -1), "first layer's nodes")
+        require(self.width <= len(self.mean) + 1, "first layer's nodes")
+
+    @property
+    def width(self) -> int:
+        return self.directions.shape[1] + 1
+
+    @classmethod
+    def learn(cls, Z: np.ndarray, patients: float, max_width: int) -> Self:
+        mean = Z.mean(0)
+        squares, axes = principal_axes(Z - mean)
+        # As many directions as patients would span their rows, and so give them away.
+        rank = min(np.count_nonzero(squares > 1e-9 * len(Z)), FIRST_LAYER_WIDTHS * max_width, int(patients // 2))
+        return cls(mean, axes[:, :rank] * np.sqrt(len(Z) / squares[:rank]))
+
+    def nodes(self, Z: np.ndarray) -> np.ndarray:
+        nodes = np.ones((len(Z), self.width), order="F")
+        np.matmul(self.directions.T, (Z - self.mean).T, out=nodes.T[1:])
+        return nodes
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """Node k is scales[k] × node pairs[k, 0] of the layer before × node pairs[k, 1] of the first layer."""
+
+    pairs: np.ndarray
+    scales: np.ndarray
+
+    def __post_init__(self) -> None:
+        require_array(self.scales, (-1,), "layers")
+        require(self.pairs.shape == (len(self.scales), 2), "layers")
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    layers: tuple[Layer, ...]
+    coefficients: np.ndarray  # of the first layer's nodes, then of each layer's
+
+    def __post_init__(self) -> None:
+        require_array(self.coefficients, (-1,), "layers")
+        before = self.first_width
+        require(before > 0 and len(self.layers) <= DEEPEST - 2, "layers")
+        for layer in self.layers:
+            require_array(layer.pairs[:, 0], (-1,), "layers", below=before)
+            require_array(layer.pairs[:, 1], (-1,), "layers", below=self.first_width)
+            before = len(layer.scales)
+
+    @property
+    def first_width(self) -> int:
+        return len(self.coefficients) - sum(len(layer.scales) for layer in self.layers)
+
+    def nodes(self, first: np.ndarray) -> list[np.ndarray]:
+        """Each layer's nodes, given the first's."""
+        nodes = [first]
+        for layer in self.layers:
+            nodes.append(core.expand(nodes[-1], first, layer.pairs, layer.scales))
+        return nodes
+
+    def margins(self, first: np.ndarray) -> np.ndarray:
+        return np.sum([nodes @ own for nodes, own in zip(self.nodes(first), self._by_layer(), strict=True)], axis=0)
+
+    def gradient(self, first: np.ndarray) -> np.ndarray:
+        """Patients × first-layer nodes: the derivative of the margin, by backpropagation."""
+        nodes = self.nodes(first)
+        pulls = [np.tile(own[:, None], len(first)) for own in self._by_layer()]
+        for m, layer in reversed(list(enumerate(self.layers))):
+            (i, j), pull = layer.pairs.T, pulls[m + 1] * layer.scales[:, None]
+            pulls[m] += np.eye(len(pulls[m]))[:, i] @ (pull * first.T[j])
+            pulls[0] += np.eye(len(pulls[0]))[:, j] @ (pull * nodes[m].T[i])
+        return pulls[0].T
+
+    def _by_layer(self) -> list[np.ndarray]:
+        widths = [self.first_width, *(len(layer.scales) for layer in self.layers)]
+        return np.split(self.coefficients, np.cumsum(widths[:-1], dtype=int))
+
+
+def train_networks(
+    first: np.ndarray,
+    signs: np.ndarray,
+    weights: np.ndarray,
+    settings: Sequence[tuple[int, float]],
+    max_width: int,
+    progress: Progress,
+) -> list[Network]:
+    """A network for each (depth, penalty). They share their layers, which are grown once."""
+    width, count = min(first.shape[1], max_width), max(depth for depth, _ in settings) - 2
+    nodes = np.empty((len(first), first.shape[1] + count * width), order="F")
+    nodes[:, : first.shape[1]] = first
+    factors = last = nodes[:, :width]
+    layers: list[Layer] = []
+    ends = [first.shape[1]]
+    for m in range(count):
+        watch = part(progress, m / (count + 1), (m + 1) / (count + 1))
+        watch(Step(0.0))
+        earlier = nodes[:, : ends[-1]]
+        pairs = core.select_products(
+            last, factors, signs, width, earlier=earlier, weights=weights, progress=watch
+        ).pairs
+        products = core.expand(last, factors, pairs)
+        layers.append(Layer(pairs, np.sqrt(len(first) / np.einsum("ij,ij->j", products, products))))
+        ends.append(ends[-1] + len(pairs))
+        last = np.multiply(products, layers[-1].scales, out=nodes[:, ends[-2] : ends[-1]])
+
+    watch = part(progress, count / (count + 1), 1)
+    watch(Step(0.0))
+    widths, penalties = [ends[depth - 2] for depth, _ in settings], [penalty for _, penalty in settings]
+    outputs = core.train_hinge(nodes[:, : ends[-1]], signs, weights, widths, penalties, watch)
+    return [
+        Network(tuple(layers[: depth - 2]), output[:used])
+        for (depth, _), output, used in zip(settings, outputs, widths, strict=True)
+    ]
+
+
+def shared_margins(networks: Sequence[Network], first: np.ndarray) -> np.ndarray:
+    """Networks × patients, for networks that were trained together: their nodes are built once."""
+    nodes = np.vstack([layer.T for layer in max(networks, key=lambda network: len(network.layers)).nodes(first)])
+    coefficients = np.zeros((len(networks), len(nodes)))
+    for row, network in zip(coefficients, networks, strict=True):
+        row[: len(network.coefficients)] = network.coefficients
+    return coefficients @ nodes

@@ -1,0 +1,229 @@
+"""PNFS, the probabilistic neuro-fuzzy system of Bodyanskiy and colleagues. It remembers its patients."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from desktop_app import core
+from desktop_app.errors import PolyclinicError
+from desktop_app.models.attribution import summing_to, with_importance
+from desktop_app.models.calibration import Calibration, contrast
+from desktop_app.models.encoding import Encoding
+from desktop_app.models.inputs import Inputs, require, require_array
+from desktop_app.models.neurons import Neurons, class_margins
+from desktop_app.models.patients import patient_shares
+from desktop_app.models.predictor import MOST_CLASSES, Cohort, Predictor, log_odds
+from desktop_app.models.recipe import Recipe
+from desktop_app.models.relevance import Relevance, input_spreads
+from desktop_app.models.roster import Roster, appended, table_of
+from desktop_app.models.widths import LeaveOneOut
+from desktop_app.progress import Progress, Step, silent
+
+UNTUNED_WIDTH = 0.25  # until there are two classes and two patients to choose a width on
+TINY = 1e-100  # the least range or width, so that dividing by both stays finite
+PROBES = 33  # values at which a numeric input's effect is found, to explain results by
+
+
+@dataclass(frozen=True, eq=False)
+class Membership:
+    """An input's functions exp(-(x - centre)² / (2 width²)), in its own units or in steps of one level."""
+
+    name: str
+    centres: np.ndarray
+    width: float  # infinite for an input of no relevance
+    levels: tuple[str, ...]
+    nominal: bool  # every level is one step from every other
+    relevance: float
+
+
+@dataclass(frozen=True, eq=False)
+class NeuroFuzzy(Predictor):
+    recipe: Recipe
+    classes: int
+    rosters: tuple[Roster, ...]
+    # The rest is set by a full fit, and kept by online learning.
+    lows: np.ndarray
+    spans: np.ndarray
+    relevance: np.ndarray
+    width: float  # on the 0 to 1 scale, of the most relevant input
+    calibration: Calibration | None  # its intercepts leave out the classes' sizes, which online learning changes
+
+    fewest_per_level: ClassVar[int] = 1
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for array in (self.lows, self.spans, self.relevance):
+            require_array(array, (len(self.inputs),), "ranges")
+        require((self.spans >= TINY).all() and (np.abs(self.relevance - 0.5) <= 0.5).all(), "ranges")
+        require(TINY <= self.width < np.inf and np.abs([self.lows, self.spans]).max(initial=0) < 1e101, "ranges")
+        require(2 <= self.classes <= MOST_CLASSES and self.rosters, "classes")
+        require(self.calibration is None or self.calibration.classes == self.classes, "classes")
+        require({roster.values.shape[1] for roster in self.rosters} == {len(self.inputs)}, "patients")
+        levels = [np.inf if column.kind == "numeric" else len(column.levels) - 1 for column in self.inputs.columns]
+        require(
+            (np.array([roster.highest for roster in self.rosters]) <= [self.classes - 1, *levels]).all(), "patients"
+        )
+
+    @classmethod
+    def _learn(cls, cohort: Cohort, progress: Progress, keys: Sequence[str] | None = None, **recipe: Any) -> Self:
+        roster = Roster.of(cohort.values, cohort.y, cohort.groups, keys)
+        return cls._fit(cohort.encoding, roster, cohort.classes, Recipe(**recipe), progress)
+
+    @classmethod
+    def begin(
+        cls,
+        X: pd.DataFrame,
+        y: np.ndarray,
+        classes: int,
+        recipe: Recipe,
+        keys: Sequence[str] | None = None,
+        groups: np.ndarray | None = None,
+    ) -> Self:
+        """Like `learn`, for patients who may be very few and lack some of the classes."""
+        shares = patient_shares(groups, len(X))
+        inputs = Inputs.learn(X, shares, cls.fewest_per_level)
+        values = inputs.values(X)
+        return cls._fit(
+            Encoding.learn(inputs, values, shares), Roster.of(values, y, groups, keys), classes, recipe, silent
+        )
+
+    @classmethod
+    def _fit(cls, encoding: Encoding, roster: Roster, classes: int, recipe: Recipe, progress: Progress) -> Self:
+        lows, nominal = np.nan_to_num(np.fmin.reduce(roster.values)), _nominal(encoding.inputs)
+        spans = np.fmax.reduce(roster.values) - lows
+        spans = np.where((spans >= TINY) & ~nominal, spans, 1.0)
+        even, width = np.ones(len(spans)), recipe.width or UNTUNED_WIDTH
+        model = cls(encoding, 0 * even, recipe, classes, (roster,), lows, spans, even, width, None)
+        if (recipe.width is None or recipe.relevance) and np.ptp(roster.y) and np.ptp(roster.groups):
+            spreads = input_spreads(roster.values, spans, nominal)
+            relevance = Relevance.of(encoding, roster, spreads) if recipe.relevance else None
+            neurons = Neurons.of(model._placed[0], roster.y, roster.weights, classes, nominal, roster.groups)
+            best = LeaveOneOut(neurons, roster, spans, spreads).tune(relevance, recipe.width, progress)
+            calibration = replace(best.calibration, intercepts=best.calibration.intercepts - _log_shares(neurons.sizes))
+            model = replace(model, relevance=best.weights, width=best.width, calibration=calibration)
+        progress(Step(1.0))
+        return with_importance(model, roster.values, classes)
+
+    @property
+    def patients(self) -> int:
+        """The rows that it remembers."""
+        return sum(map(len, self.rosters))
+
+    @property
+    def memberships(self) -> tuple[Membership, ...]:
+        placed, learned = self._placed
+        found = []
+        for j, column in enumerate(self.inputs.columns):
+            if column.kind != "numeric":
+                centres = np.arange(len(column.levels), dtype=float)
+            else:
+                centres = np.unique(placed[~np.isnan(placed[:, j]), j]) if learned is None else learned[j]
+            width = float(1 / self._scales[j]) if self._scales[j] else np.inf
+            nominal, relevance = column.kind == "nominal", float(self.relevance[j])
+            found.append(Membership(column.name, centres, width, column.levels, nominal, relevance))
+        return tuple(found)
+
+    def learn_more(self, X: pd.DataFrame, y: np.ndarray, keys: Sequence[str] | None = None) -> Self:
+        """The model with these patients too, at a cost that does not depend on how many it has."""
+        y = np.asarray(y, np.intp)
+        if ((y < 0) | (y >= self.classes)).any():
+            raise PolyclinicError("An outcome is not one of the model's classes.")
+        if not len(y) and not len(X):
+            return self
+        return replace(self, rosters=appended(self.rosters, Roster.of(self.inputs.values(X), y, None, keys)))
+
+    def knows(self, key: str) -> bool:
+        return bool(key) and any(key in roster.keys for roster in self.rosters)
+
+    def forget(self, keys: Iterable[str]) -> Self:
+        """The model fitted anew without these patients, so that no range, level, centre or weight keeps a trace."""
+        gone, roster = {keys} if isinstance(keys, str) else set(keys) - {""}, self._roster
+        kept = np.flatnonzero([key not in gone for key in roster.keys])
+        if len(kept) == len(roster):
+            return self
+        if not len(kept):
+            raise PolyclinicError("These are the model's only patients. Delete the model instead.")
+        X, names = table_of(self.inputs, roster.values[kept]), [roster.keys[row] for row in kept]
+        return self.begin(X, roster.y[kept], self.classes, self.recipe, names, roster.groups[kept])
+
+    @cached_property
+    def _roster(self) -> Roster:
+        return Roster.joined(self.rosters)
+
+    @cached_property
+    def _placed(self) -> tuple[np.ndarray, np.ndarray | None]:
+        """Where each row's neuron sits and, in self-learning, every input's centres after all the rows."""
+        values = self._roster.values
+        if self.recipe.learning == "lazy":
+            return values, None
+        start = np.linspace(self.lows, self.lows + self.spans, self.recipe.functions, axis=1)
+        centres, _, winners = core.kohonen(values, start, np.zeros(start.shape, int))
+        moved = (winners >= 0) & [column.kind == "numeric" for column in self.inputs.columns]
+        return np.where(moved, centres[np.arange(len(centres)), winners], values), centres
+
+    @cached_property
+    def _neurons(self) -> Neurons:
+        return Neurons.of(self._placed[0], self._roster.y, self._roster.weights, self.classes, _nominal(self.inputs))
+
+    @cached_property
+    def _scales(self) -> np.ndarray:
+        return self.relevance / self.spans / self.width
+
+    def _scores(self, values: np.ndarray) -> np.ndarray:
+        return self._output(self._neurons.log_sums(values, self._scales), self._known_share(values))
+
+    def _known_share(self, values: np.ndarray) -> np.ndarray:
+        return ~np.isnan(values) @ self.relevance**2 / max(self.relevance @ self.relevance, 1e-300)
+
+    def _output(self, log_sums: np.ndarray, known_share: np.ndarray) -> np.ndarray:
+        margins, prior = class_margins(log_sums, self._neurons.sizes), _log_shares(self._neurons.sizes)
+        if self.calibration is None:
+            return margins + prior
+        # The intercepts correct what the inputs say, so they fade with them: a blank patient gets the prevalence.
+        return self.calibration.scores(margins) - (1 - known_share[:, None]) * self.calibration.intercepts + prior
+
+    def _variance(self, values: np.ndarray) -> np.ndarray:
+        """A class's mean neuron is as uncertain as its sum is dominated by a few patients."""
+        sums, squares = (self._neurons.log_sums(values, self._scales * root) for root in (1, np.sqrt(2)))
+        sizes = np.maximum(self._neurons.sizes, 1)
+        concentration = np.exp(np.minimum(squares - 2 * np.where(np.isfinite(sums), sums, 0), 0))
+        slope = 1.0 if self.calibration is None else self.calibration.slope
+        each = slope**2 * (concentration - 1 / sizes).clip(0) + 1 / sizes
+        scores = self._output(sums, self._known_share(values))
+        pulls = (contrast(scores, np.full(len(values), c)) for c in range(self.classes))
+        variance = np.column_stack([(pull**2 * each).sum(1) for pull in pulls])
+        return variance + (0 if self.calibration is None else self.calibration.variance(class_margins(sums, sizes)))
+
+    @cached_property
+    def _lone_effects(self) -> dict[int, tuple[np.ndarray, np.ndarray]]:
+        """For each relevant input: some of its values, and each class's log-odds there if nothing else is known."""
+        effects, baseline = {}, log_odds(_log_shares(self._neurons.sizes)[None])
+        for j in np.flatnonzero(self.relevance).tolist():
+            column = self._roster.values[:, j]
+            probes = np.unique(column[column == column])
+            if self.inputs.columns[j].kind == "numeric" and len(probes) > PROBES:
+                probes = probes[np.linspace(0, len(probes) - 1, PROBES).astype(int)]
+            if len(probes) > 1:
+                sums = self._neurons.among(np.array([j])).log_sums(probes[:, None], self._scales[[j]])
+                effects[j] = probes, log_odds(self._output(sums, np.zeros(len(probes)))) - baseline
+        return effects
+
+    def _contributions(self, values: np.ndarray, of_class: np.ndarray) -> np.ndarray:
+        """Each input's effect alone, and a share of what the inputs do together."""
+        effects, rows = np.zeros(values.shape), np.arange(len(values))
+        for j, (probes, odds) in self._lone_effects.items():
+            effects[:, j] = np.array([np.interp(values[:, j], probes, each) for each in odds.T])[of_class, rows]
+        totals = (self._log_odds(values) - self._log_odds(self._blank(1)))[rows, of_class]
+        return summing_to(totals, effects, ~np.isnan(values) & (self.relevance > 0))
+
+
+def _nominal(inputs: Inputs) -> np.ndarray:
+    return np.array([column.kind == "nominal" for column in inputs.columns], bool)
+
+
+def _log_shares(sizes: np.ndarray) -> np.ndarray:
+    return np.log(np.maximum(sizes / sizes.sum(), 1e-15))

@@ -1,0 +1,41 @@
+"""NLPNN, the network-limited polynomial neural network of Yuan, Chen, Sun and Yuwen (2022)."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from desktop_app.models.attribution import with_importance
+from desktop_app.models.committee import Committee, NetworkModel
+from desktop_app.models.network import train_networks
+from desktop_app.models.predictor import Cohort
+from desktop_app.models.search import MAX_WIDTH, Problem, Setting, search, settings_to_try
+from desktop_app.progress import Progress, Step, part
+
+
+@dataclass(frozen=True, eq=False)
+class Polynomial(NetworkModel):
+    settings: tuple[Setting, ...]  # every one that was tried
+
+    @classmethod
+    def _learn(
+        cls,
+        cohort: Cohort,
+        progress: Progress,
+        depth: int | None = None,
+        alpha: float | None = None,
+        max_width: int = MAX_WIDTH,
+    ) -> Self:
+        problem = Problem.of(cohort, max_width)
+        settings, chosen, calibration = search(problem, settings_to_try(depth, alpha), part(progress, 0, 0.8))
+        layer, whole = problem.whole()
+        committees = []
+        for signs, watch in problem.signs(whole, part(progress, 0.8, 1)):
+            networks = train_networks(
+                whole.first, signs, whole.weights, [(chosen.depth, chosen.alpha)], max_width, watch
+            )
+            committees.append(Committee.of(networks, np.ones(1), whole.first))
+        progress(Step(1.0, loss=chosen.validation_loss))
+        fitted = (layer, tuple(committees), calibration, float(whole.weights.sum()), chosen, settings)
+        model = cls(cohort.encoding, np.zeros(len(cohort.encoding.inputs)), *fitted)
+        return with_importance(model, cohort.values, cohort.classes)

@@ -1,0 +1,63 @@
+"""How much each input says about the class, which sets its weight in PNFS's distances."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from desktop_app.models.encoding import Encoding
+from desktop_app.models.network import principal_axes
+from desktop_app.models.roster import Roster
+
+RIDGE = 0.4  # a patient: strong, so that correlated inputs share the credit and average out each other's noise
+SQUARES = 0.3  # scales squares down, since most effects are monotone
+NEGLIGIBLE = 0.02  # of the strongest input's effect
+
+
+def input_spreads(values: np.ndarray, spans: np.ndarray, nominal: np.ndarray) -> np.ndarray:
+    """Each input's standard deviation on the 0 to 1 scale: the root of half the mean squared distance of two values."""
+    spreads = np.zeros(len(spans))
+    for j, column in enumerate(values.T):
+        known = column[column == column]
+        if len(known) and nominal[j]:
+            spreads[j] = np.sqrt((1 - ((np.bincount(known.astype(int)) / len(known)) ** 2).sum()) / 2)
+        elif len(known):
+            spreads[j] = ((known - known[0]) / spans[j]).std()
+    return spreads
+
+
+@dataclass(frozen=True, eq=False)
+class Relevance:
+    """An input's effect is the size of its part in a ridge regression of the classes on the inputs and their squares."""
+
+    columns: np.ndarray
+    owner: np.ndarray
+    targets: np.ndarray
+    spreads: np.ndarray
+
+    @classmethod
+    def of(cls, encoding: Encoding, roster: Roster, spreads: np.ndarray) -> Self:
+        Z = encoding.encode(np.asfortranarray(roster.values))
+        columns = np.hstack([Z, SQUARES * Z[:, encoding.graded] ** 2])
+        targets = roster.y[:, None] == np.unique(roster.y)
+        columns, targets = (
+            (each - roster.weights @ each / roster.weights.sum()) * np.sqrt(roster.weights)[:, None]
+            for each in (columns, targets / targets.std(0))
+        )
+        return cls(columns, np.append(encoding.owner, encoding.owner[encoding.graded]), targets, spreads)
+
+    def among(self, rows: np.ndarray) -> np.ndarray:
+        """The weights that make each input's spread proportional to its effect in these rows. The greatest is 1."""
+        columns, targets = self.columns[rows], self.targets[rows]
+        squares, axes = principal_axes(columns)
+        shrink = 1 / (squares + RIDGE * len(columns) + columns.shape[1])
+        coefficients = (axes * shrink) @ (axes.T @ (columns.T @ targets))
+        errors = axes**2 @ (squares * shrink**2) * np.mean((targets - columns @ coefficients) ** 2)
+        sizes = np.einsum("ij,ij->j", columns, columns)
+        found, by_chance = (
+            np.bincount(self.owner, sizes * each, len(self.spreads)) for each in ((coefficients**2).mean(1), errors)
+        )
+        effects = found / np.sqrt(found + by_chance + 1e-300)
+        matters = (effects > NEGLIGIBLE * effects.max()) & (self.spreads > 0)
+        weights = np.divide(effects, self.spreads, out=np.zeros(len(effects)), where=matters)
+        return weights / weights.max() if matters.any() else np.sign(self.spreads)

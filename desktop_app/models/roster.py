@@ -1,0 +1,87 @@
+"""The patients that PNFS remembers, kept so that adding one does not copy the rest."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from desktop_app.errors import PolyclinicError
+from desktop_app.models.inputs import LARGEST, Inputs, require, require_array
+from desktop_app.models.patients import evidence_weights
+from desktop_app.models.predictor import MOST_CLASSES
+
+
+@dataclass(frozen=True, eq=False)
+class Roster:
+    """Rows in their order of arrival."""
+
+    values: np.ndarray  # see Inputs.values
+    y: np.ndarray
+    weights: np.ndarray  # what each row is worth, given its patient's other rows
+    groups: np.ndarray  # the patient of each row, numbered within this roster
+    keys: tuple[str, ...]  # the name by which a row's patient can be forgotten, or ""
+
+    def __post_init__(self) -> None:
+        rows = len(self.keys)
+        require(self.values.ndim == 2 and len(self.values) == rows > 0 and self.values.dtype == float, "patients")
+        require(not (np.abs(self.values) > LARGEST).any(), "patients")
+        require_array(self.y, (rows,), "patients", below=MOST_CLASSES)
+        require_array(self.groups, (rows,), "patients", below=rows)
+        require_array(self.weights, (rows,), "patients")
+        require(((self.weights > 0) & (self.weights <= 1)).all(), "patients")
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    @cached_property
+    def highest(self) -> np.ndarray:
+        """The highest index among the classes and then among each input's values; infinity where they are no indices."""
+        values = np.column_stack([self.y, self.values])
+        return np.fmax.reduce(np.where((values < 0) | (values > np.floor(values)), np.inf, values), initial=-1)
+
+    @classmethod
+    def of(cls, values: np.ndarray, y: np.ndarray, groups: np.ndarray | None, keys: Sequence[str] | None) -> Self:
+        """Rows are one patient's if they share a key or, having none, a group."""
+        names = ("",) * len(y) if keys is None else tuple("" if pd.isna(key) else str(key) for key in keys)
+        if not len(values) == len(y) == len(names):
+            raise PolyclinicError("The inputs, outcomes and patients differ in their number of rows.")
+        groups = np.arange(len(y)) if groups is None else groups
+        if any(names):
+            groups = np.array([name or group for name, group in zip(names, groups.tolist(), strict=True)], object)
+        groups = pd.factorize(groups)[0]
+        return cls(values, y, evidence_weights(y, groups), groups, names)
+
+    @classmethod
+    def joined(cls, rosters: Sequence[Self]) -> Self:
+        if len(rosters) == 1:
+            return rosters[0]
+        starts = np.cumsum([0, *map(len, rosters[:-1])])
+        return cls(
+            np.concatenate([roster.values for roster in rosters]),
+            np.concatenate([roster.y for roster in rosters]),
+            np.concatenate([roster.weights for roster in rosters]),
+            np.concatenate([roster.groups + start for roster, start in zip(rosters, starts, strict=True)]),
+            tuple(chain.from_iterable(roster.keys for roster in rosters)),
+        )
+
+
+def table_of(inputs: Inputs, values: np.ndarray) -> pd.DataFrame:
+    """The inverse of `Inputs.values`."""
+    columns = {}
+    for column, own in zip(inputs.columns, values.T, strict=True):
+        columns[column.name] = own
+        if column.kind != "numeric":
+            codes = np.nan_to_num(own, nan=-1).astype(int)
+            columns[column.name] = pd.Categorical.from_codes(codes, pd.Index(column.levels), column.kind == "ordinal")
+    return pd.DataFrame(columns)
+
+
+def appended(rosters: tuple[Roster, ...], new: Roster) -> tuple[Roster, ...]:
+    """Short rosters join as the digits of a counter carry, so they stay few and a row is copied only a few times."""
+    while rosters and len(rosters[-1]) < 2 * len(new):
+        rosters, new = rosters[:-1], Roster.joined([rosters[-1], new])
+    return (*rosters, new)

@@ -1,0 +1,148 @@
+"""Choosing a polynomial network's depth and penalty on held-out patients."""
+
+from collections.abc import Iterator
+from dataclasses import astuple, dataclass
+from functools import cached_property
+from itertools import product
+from numbers import Integral, Real
+from typing import Self
+
+import numpy as np
+
+from desktop_app.errors import PolyclinicError
+from desktop_app.models.calibration import Calibration
+from desktop_app.models.holdout import held_out_folds
+from desktop_app.models.inputs import require
+from desktop_app.models.network import DEEPEST, FirstLayer, shared_margins, train_networks
+from desktop_app.models.patients import evidence_weights
+from desktop_app.models.predictor import Cohort
+from desktop_app.progress import Progress, Step, part
+
+DEPTHS = (2, 3, 4, 5)
+ALPHAS = (0.001, 0.01, 0.1, 1.0, 10.0)
+MAX_WIDTH = 48
+TRAINING_SAMPLE = 5000  # rows behind a setting's training scores
+
+
+@dataclass(frozen=True)
+class Setting:
+    number: int  # the paper's Π, from 1 to 20; 0 for a setting off its grid
+    depth: int
+    alpha: float
+    training_accuracy: float  # of the network's own sign
+    validation_accuracy: float
+    training_loss: float  # the log loss of calibrated risks
+    validation_loss: float
+
+    def __post_init__(self) -> None:
+        require(np.isfinite(np.array(astuple(self), float)).all(), "settings")
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Some training rows, as the networks see them."""
+
+    first: np.ndarray  # the first layer's nodes
+    y: np.ndarray
+    weights: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """An encoded cohort. Two classes need one network's sign, and more need one for each class against the rest."""
+
+    Z: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray
+    folds: list[np.ndarray]
+    max_width: int
+
+    @classmethod
+    def of(cls, cohort: Cohort, max_width: int) -> Self:
+        if not (isinstance(max_width, Integral) and max_width >= 2):
+            raise PolyclinicError("max_width must be a whole number of at least 2.")
+        weights, folds = evidence_weights(cohort.y, cohort.groups), held_out_folds(cohort.y, cohort.groups)
+        return cls(cohort.encoding.encode(cohort.values), cohort.y, weights, folds, max_width)
+
+    @cached_property
+    def targets(self) -> range:
+        """The classes that get a network."""
+        classes = int(self.y.max()) + 1
+        return range(int(classes == 2), classes)
+
+    @cached_property
+    def held_out(self) -> tuple[np.ndarray, np.ndarray]:
+        """The classes and weights of the held-out rows, in the order of `splits`."""
+        rows = np.concatenate([np.flatnonzero(fold) for fold in self.folds])
+        return self.y[rows], self.weights[rows]
+
+    def whole(self) -> tuple[FirstLayer, Sample]:
+        return self._learn_on(np.ones(len(self.y), bool))
+
+    def splits(self, progress: Progress) -> Iterator[tuple[Sample, np.ndarray, Progress]]:
+        """For each fold: the other rows, the fold's own first-layer nodes, and its share of the progress."""
+        for k, fold in enumerate(self.folds):
+            watch = part(progress, k / len(self.folds), (k + 1) / len(self.folds))
+            watch(Step(0.0))
+            layer, training = self._learn_on(~fold)
+            yield training, layer.nodes(self.Z[fold]), watch
+
+    def signs(self, sample: Sample, progress: Progress) -> Iterator[tuple[np.ndarray, Progress]]:
+        """For each target: the labels ±1, and its share of the progress."""
+        for k, target in enumerate(self.targets):
+            yield np.where(sample.y == target, 1.0, -1.0), part(progress, *(np.array([k, k + 1]) / len(self.targets)))
+
+    def _learn_on(self, rows: np.ndarray) -> tuple[FirstLayer, Sample]:
+        Z = self.Z.T.compress(rows, axis=1).T
+        layer = FirstLayer.learn(Z, self.weights[rows].sum(), self.max_width)
+        return layer, Sample(layer.nodes(Z), self.y[rows], self.weights[rows])
+
+
+def by_class(by_target: np.ndarray) -> np.ndarray:
+    """Patients × classes from targets × patients. The first of two classes has the margin 0."""
+    return (np.vstack([np.zeros_like(by_target), by_target]) if len(by_target) == 1 else by_target).T
+
+
+def centre_and_spread(margins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """What puts the margins of networks trained on different rows on one scale, along the last axis."""
+    return margins.mean(-1, keepdims=True), margins.std(-1, keepdims=True) + 1e-9
+
+
+def settings_to_try(depth: int | None, alpha: float | None) -> list[tuple[int, float]]:
+    if depth is not None and not (isinstance(depth, Integral) and 2 <= depth <= DEEPEST):
+        raise PolyclinicError(f"depth must be a whole number from 2 to {DEEPEST}.")
+    if alpha is not None and not (isinstance(alpha, Real) and 0 < alpha < 1e6):
+        raise PolyclinicError("alpha must be a number above 0 and below a million.")
+    return list(product(DEPTHS if depth is None else [int(depth)], ALPHAS if alpha is None else [float(alpha)]))
+
+
+def search(
+    problem: Problem, tried: list[tuple[int, float]], progress: Progress
+) -> tuple[tuple[Setting, ...], Setting, Calibration]:
+    """Every setting's scores, the setting of the least held-out log loss, and its calibration."""
+    folds = []
+    for training, first, watch in problem.splits(part(progress, 0, 0.9)):
+        seen = slice(None, None, 1 + len(training.y) // TRAINING_SAMPLE)
+        on_seen, on_unseen = [], []
+        for signs, watch_target in problem.signs(training, watch):
+            networks = train_networks(training.first, signs, training.weights, tried, problem.max_width, watch_target)
+            on_seen.append(shared_margins(networks, training.first[seen]))
+            on_unseen.append(shared_margins(networks, first))
+        fitted, raw = np.stack(on_seen, axis=1), np.stack(on_unseen, axis=1)  # settings × targets × patients
+        centre, spread = centre_and_spread(fitted)
+        folds.append((raw, (raw - centre) / spread))
+    training_side = (fitted, (fitted - centre) / spread, training.y[seen], training.weights[seen])
+    raw, standard = (np.concatenate(each, axis=2) for each in zip(*folds, strict=True))
+
+    grid = list(product(DEPTHS, ALPHAS))
+    settings, calibrations = [], []
+    for k, setting in enumerate(tried):
+        calibration = Calibration.learn(by_class(standard[k]), *problem.held_out)
+        sides = (training_side, (raw, standard, *problem.held_out))
+        accuracies = [float(np.mean(by_class(margins[k]).argmax(1) == y)) for margins, _, y, _ in sides]
+        losses = [calibration.log_loss(by_class(margins[k]), y, weights) for _, margins, y, weights in sides]
+        settings.append(Setting(grid.index(setting) + 1 if setting in grid else 0, *setting, *accuracies, *losses))
+        calibrations.append(calibration)
+        progress(Step(0.9 + 0.1 * (k + 1) / len(tried), loss=min(each.validation_loss for each in settings)))
+    best = int(np.argmin([each.validation_loss for each in settings]))
+    return tuple(settings), settings[best], calibrations[best]

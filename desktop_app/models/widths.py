@@ -1,0 +1,89 @@
+"""Choosing PNFS's width and weights, and calibrating it, by leaving each patient out."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from desktop_app.models.calibration import Calibration
+from desktop_app.models.holdout import held_out_folds
+from desktop_app.models.neurons import Neurons, class_margins
+from desktop_app.models.relevance import Relevance
+from desktop_app.models.roster import Roster
+from desktop_app.progress import Progress, Step, part
+
+# Widest first, as shares of the cohort's reach: the root of the sum of its weighted inputs' variances.
+WIDTHS = (1.0, 0.6, 0.4, 0.28, 0.2, 0.14, 0.1, 0.07, 0.045, 0.03)
+PATIENCE = 2  # narrower widths to try after the best so far
+MOST_LEFT_OUT = 3000
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    loss: float
+    width: float
+    weights: np.ndarray
+    calibration: Calibration
+
+
+@dataclass(frozen=True, eq=False)
+class LeaveOneOut:
+    neurons: Neurons  # unmerged, with their groups
+    roster: Roster
+    spans: np.ndarray
+    spreads: np.ndarray
+
+    def tune(self, relevance: Relevance | None, width: float | None, progress: Progress) -> Trial:
+        """The trial of the least log loss. Even weights compete too, since relevance misses pure interactions."""
+        even = [np.sign(self.spreads)] * (len(self._folds) + 1)
+        if relevance is None:
+            return self._best_width(even, width, None, progress)
+        # A patient is scored with the relevance that the other folds find, or noise would pass for relevant.
+        weighted = []
+        for fold in (*self._folds, np.zeros(len(self.roster), bool)):
+            progress(Step(0.0))
+            weighted.append(relevance.among(~fold))
+        best = self._best_width(weighted, width, None, part(progress, 0, 0.5))
+        return self._best_width(even, width, best, part(progress, 0.5, 1))
+
+    @cached_property
+    def _folds(self) -> list[np.ndarray]:
+        return held_out_folds(self.roster.y, self.roster.groups)
+
+    @cached_property
+    def _left_out(self) -> list[np.ndarray]:
+        rng = np.random.default_rng(0)
+        return [rng.permutation(np.flatnonzero(fold))[: MOST_LEFT_OUT // len(self._folds)] for fold in self._folds]
+
+    @cached_property
+    def _others(self) -> np.ndarray:
+        """Rows × classes: each class's size without the row's patient."""
+        own = np.zeros((len(self.roster), len(self.neurons.sizes)))
+        np.add.at(own, (self.roster.groups, self.roster.y), self.roster.weights)
+        return self.neurons.sizes - own[self.roster.groups]
+
+    def _best_width(
+        self, weights: list[np.ndarray], width: float | None, best: Trial | None, progress: Progress
+    ) -> Trial:
+        """`weights` are each fold's and then the whole cohort's."""
+        reaches = [float(np.linalg.norm(each * self.spreads)) or 1.0 for each in weights]
+        rows = np.concatenate(self._left_out)
+        y, worth = self.roster.y[rows], self.roster.weights[rows]
+        shares = WIDTHS if width is None else (width / reaches[-1],)
+        losses = []
+        for k, share in enumerate(shares):
+            sums = []
+            for fold, each, reach in zip(self._left_out, weights, reaches, strict=False):
+                values, scales = self.roster.values[fold], each / self.spans / (share * reach)
+                watch = part(progress, k / len(shares), k / len(shares))
+                sums.append(self.neurons.log_sums(values, scales, self.roster.groups[fold], watch))
+            margins = class_margins(np.concatenate(sums), self._others[rows])
+            calibration = Calibration.learn(margins, y, worth)
+            losses.append(calibration.log_loss(margins, y, worth))
+            if best is None or losses[-1] < best.loss:
+                best = Trial(losses[-1], width or share * reaches[-1], weights[-1], calibration)
+            progress(Step((k + 1) / len(shares), loss=best.loss))
+            if k >= np.argmin(losses) + PATIENCE:
+                break
+        assert best is not None
+        return best
