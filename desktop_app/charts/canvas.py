@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -17,7 +18,7 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 
 from desktop_app.charts.chart import DOTS_PER_INCH, Size
 from desktop_app.charts.guides import Scale
-from desktop_app.charts.lettering import BODY, SMALL, STRONG, TITLE, Lettering
+from desktop_app.charts.lettering import BODY, SMALL, STRONG, TITLE, Lettering, flow
 from desktop_app.charts.theme import Theme
 
 _MARGIN, _GAP, _SWATCH = 12, 6, 24
@@ -59,10 +60,10 @@ class Canvas:
             style = {"color": self.theme.text, "va": "baseline"} | style
             self.figure.text(*self._share(x, baseline), text, **lettering.properties, **style)
 
-    def label(self, axes: Axes, x: float, y: float, text: str, **style: Any) -> None:
+    def label(self, axes: Axes, x: float, y: float, text: str, lettering: Lettering = SMALL, **style: Any) -> None:
         """Text at a point of the data."""
         style = {"color": self.theme.text, "ha": "center", "va": "center_baseline"} | style
-        axes.text(x, y, text, **SMALL.properties, **style)
+        axes.text(x, y, text, **lettering.properties, **style)
 
     def paragraph(self, text: str, lettering: Lettering = BODY, most: int = 3, **style: Any) -> None:
         for line in lettering.wrap(text, self.width, most) if text else ():
@@ -96,18 +97,17 @@ class Canvas:
 
     def legend(self, keys: Sequence[tuple[str, Mapping[str, Any]]]) -> None:
         """Each key is a label and its line properties. They flow like words, shortened if they crowd the plot."""
-        lines = max(1, int(0.35 * self.height / SMALL.line_height))
-        widest = self.width / math.ceil(len(keys) / lines) if keys else 0
-        x = self.left
-        for label, style in keys:
-            label = SMALL.shorten(label, widest - _SWATCH - 2 * _GAP)
-            room = _SWATCH + _GAP / 2 + SMALL.width(label)
-            if x > self.left and x + room > self.right:
-                x, self.top = self.left, self.top + SMALL.line_height
-            self.swatch(x + _SWATCH / 2, self.top + SMALL.line_height / 2, style)
-            self.write(x + _SWATCH + _GAP / 2, self.top + SMALL.line_height / 2, label, SMALL)
-            x += room + 1.5 * _GAP
-        self.top += SMALL.line_height + _GAP
+        for abreast in range(1, len(keys) + 1):
+            labels = [SMALL.shorten(label, self.width / abreast - _SWATCH - 2 * _GAP) for label, _ in keys]
+            places = flow([_SWATCH + SMALL.width(label) + 2 * _GAP for label in labels], self.width + _GAP)
+            height = (places[-1][0] + 1) * SMALL.line_height
+            if height <= max(0.36 * self.height, SMALL.line_height):
+                break
+        for label, (line, offset), (_, style) in zip(labels, places, keys, strict=True):
+            x, y = self.left + offset, self.top + (line + 0.5) * SMALL.line_height
+            self.swatch(x + _SWATCH / 2, y, style)
+            self.write(x + _SWATCH + _GAP / 2, y, label, SMALL)
+        self.top += height + _GAP
 
     def panels(self, titles: Sequence[str], smallest: Size = (190, 120)) -> list[Canvas]:
         """A grid of titled canvases, for as many of the leading titles as have room."""
@@ -163,12 +163,12 @@ class Canvas:
         """Axes with row i at y = i, from the top, between its name and its note."""
         self.bottom = min(self.bottom - self._under(x), self.top + tallest * len(names))
         note_width = max(map(SMALL.width, notes), default=0)
-        if note_width > 0.3 * self.width:
+        if note_width > min(0.3 * self.width, self.width - 220):
             notes, note_width = (), 0
         name_width = min(max(map(BODY.width, names)), 0.5 * (self.width - note_width))
         step = self.height / len(names)
-        for row, name in enumerate(names):
-            lines = BODY.wrap(name, name_width + 0.01, 2 if step >= 30 else 1)
+        for row in range(0, len(names), math.ceil(BODY.size / max(step, 1))):
+            lines = BODY.wrap(names[row], name_width + 0.01, 2 if step >= 30 else 1)
             for place, line in enumerate(lines):
                 y = self.top + (row + 0.5) * step + (place - (len(lines) - 1) / 2) * 1.15 * BODY.size
                 self.write(self.left + name_width, y, line, ha="right")
@@ -195,19 +195,19 @@ class Canvas:
         self.right -= _GAP
         axes = self.blank_axes()
         axes.set_xlim(x.low, x.high)
-        ticks = _ticks(x, self.width / 65)
+        ticks, span = _ticks(x, self.width / 65), x.high - x.low
         if ticks:
             wanted = min(max(SMALL.width(x.write(tick)) for tick in ticks) + _GAP, 70)
-            apart = self.width * (ticks[1] - ticks[0]) / (x.high - x.low) if len(ticks) > 1 else self.width
+            apart = self.width * min((after - before for before, after in pairwise(ticks)), default=span) / span
             every = math.ceil(wanted / max(apart, 0.01))
             ticks = ticks[::every]
             for tick in ticks:
                 label = SMALL.shorten(x.write(tick), every * apart - _GAP + 0.01)
-                place = self.left + self.width * (tick - x.low) / (x.high - x.low)
+                place = self.left + self.width * (tick - x.low) / span
                 self._centred(place, self.bottom + _GAP / 2 + SMALL.line_height / 2, label)
         if grid:
             axes.vlines(ticks, 0, 1, transform=axes.get_xaxis_transform(), color=self.theme.grid, lw=0.7, zorder=0)
-        label = SMALL.shorten(x.label, 1.25 * self.width)
+        label = SMALL.shorten(x.label, max(1.25 * self.width, 190))
         self._centred(self.left + self.width / 2, self.bottom + self._under(x) - SMALL.line_height / 2, label)
         return axes
 

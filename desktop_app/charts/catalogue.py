@@ -34,8 +34,10 @@ def model_charts(model: Model, of_class: int | None = None) -> tuple[Chart, ...]
     charts = [*_assessment_charts(model.assessment, of_class), importance_chart(model.predictor)]
     every_class = of_class is None and len(model.classes) > 2
     for k in range(len(model.classes)) if every_class else [_explained(model, of_class)]:
-        chart = shapes_chart(partial(_shapes, model, k), len(model.inputs), model.classes[k])
-        charts.append(replace(chart, name=f"{chart.name}-{k + 1}") if every_class else chart)
+        chart = shapes_chart(partial(_shapes, model, k), len(model.inputs), _about(model, k))
+        if every_class:
+            chart = replace(chart, name=f"{chart.name}-{k + 1}", title=f"{chart.title} of {_about(model, k)}")
+        charts.append(chart)
     match model.predictor:
         case Polynomial() as network:
             charts.append(settings_chart(network))
@@ -51,7 +53,7 @@ def input_charts(model: Model, of_class: int | None = None) -> tuple[Chart, ...]
     k, predictor = _explained(model, of_class), model.predictor
     shapes = cache(partial(_shapes, model, k))
     return tuple(
-        shape_chart(shapes, name, rank, model.classes[k]) for rank, name in enumerate(by_importance(predictor), 1)
+        shape_chart(shapes, name, rank, _about(model, k)) for rank, name in enumerate(by_importance(predictor), 1)
     )
 
 
@@ -88,6 +90,10 @@ def monitor_charts(monitoring: Monitoring) -> tuple[Chart, ...]:
 
 def _explained(model: Model, of_class: int | None) -> int:
     return 1 if len(model.classes) == 2 else of_class or 0
+
+
+def _about(model: Model, of_class: int) -> str:
+    return "being sick" if len(model.classes) == 2 else f"“{model.classes[of_class]}”"
 
 
 def _shapes(model: Model, of_class: int) -> list[Shape]:

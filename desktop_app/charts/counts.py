@@ -9,7 +9,7 @@ import numpy as np
 
 from desktop_app.charts.chart import Chart
 from desktop_app.charts.guides import Scale, dot_style
-from desktop_app.charts.lettering import BODY, TITLE
+from desktop_app.charts.lettering import BODY, SMALL, TITLE
 from desktop_app.charts.theme import Theme
 from desktop_app.evaluation import Assessment, ClassResult, percent
 
@@ -22,6 +22,7 @@ PATIENTS = 1000
 class Fate(NamedTuple):
     count: int
     label: str
+    brief: str  # the label on a narrow canvas
     style: dict[str, Any]
 
 
@@ -30,7 +31,8 @@ def icon_array(assessment: Assessment, result: ClassResult | None) -> Chart:
     if result is None:
         caption = "Each mark is one patient. The classes are as common as the model assumes."
     else:
-        caption = f"Each mark is one patient. This assumes that {percent(result.prevalence)} are “{result.name}”."
+        kind = "sick" if len(assessment.classes) == 2 else f"“{result.name}”"
+        caption = f"Each mark is one patient. This assumes that {percent(result.prevalence)} are {kind}."
 
     def paint(canvas: Canvas) -> None:
         fates = _fates(canvas.theme, assessment, result)
@@ -48,22 +50,23 @@ def _fates(theme: Theme, assessment: Assessment, result: ClassResult | None) -> 
     if result is None:
         right = round(PATIENTS * assessment.measures["accuracy"].value)
         return [
-            Fate(PATIENTS - right, "are given a wrong class", missed),
-            Fate(right, "are given their true class", dot_style(theme.accent)),
+            Fate(PATIENTS - right, "are given a wrong class", "wrong", missed),
+            Fate(right, "are given their true class", "right", dot_style(theme.accent)),
         ]
     counts = result.per_thousand
     if len(assessment.classes) == 2:
         labels = ("sick, and found", "sick, but missed", "healthy, but called back", "healthy, and cleared")
     else:
         labels = ("of this class, found", "of this class, missed", "others, taken for it", "others, told apart")
+    briefs = ("found", "missed", "false alarms", "cleared")
     numbers = (counts.found, counts.missed, counts.false_alarms, counts.cleared)
-    return [Fate(*fate) for fate in zip(numbers, labels, (found, missed, alarm, cleared), strict=True)]
+    return [Fate(*fate) for fate in zip(numbers, labels, briefs, (found, missed, alarm, cleared), strict=True)]
 
 
 def _draw_key(canvas: Canvas, fates: Sequence[Fate]) -> None:
     """Beside the patients on a wide canvas, above them on a narrow one."""
     if canvas.width < 420:
-        canvas.legend([(f"{fate.count:,} {fate.label}", fate.style) for fate in fates])
+        canvas.legend([(f"{fate.count:,} {fate.brief}", fate.style) for fate in fates])
         return
     canvas.right -= 190
     step = min(52, canvas.height / len(fates))
@@ -104,18 +107,21 @@ def confusion_matrix(assessment: Assessment) -> Chart:
         # Long names do not fit under narrow columns, so there the classes are numbered.
         numbered = max(map(BODY.width, classes)) > 0.65 * canvas.width / len(classes) and len(classes) > 2
         numbers = [str(place + 1) for place in range(len(classes))]
-        names = [f"{name}  {place}" for name, place in zip(classes, numbers, strict=True)] if numbered else classes
+        names = [f"{name} ({place})" for name, place in zip(classes, numbers, strict=True)] if numbered else classes
         canvas.paragraph("Truly", color=canvas.theme.muted)
         columns = Scale.named("The model's result", numbers if numbered else classes)
         axes = canvas.rows(names, columns, grid=False, tallest=110)
         edges = np.arange(len(classes) + 1) - 0.5
         wide, high = canvas.width / len(classes), canvas.height / len(classes)
         axes.pcolormesh(edges, edges, _shades(canvas.theme, shares), edgecolor=canvas.theme.background)
-        if high >= 13 and wide >= BODY.width(f"{counts.max():,}") and len(classes) <= 20:
-            for (truth, said), count in np.ndenumerate(counts):
-                share = f"\n{percent(shares[truth, said])}" if high >= 40 and count else ""
-                colour = canvas.theme.text if count else canvas.theme.muted
-                canvas.label(axes, said, truth, f"{count:,}{share}", color=colour, va="center")
+        lettering = TITLE if high >= 50 and wide >= 70 else SMALL
+        if high < 13 or wide < lettering.width(f"{counts.max():,}"):
+            return
+        for truth, said in np.argwhere(counts | np.eye(len(classes), dtype=int)):
+            lift = 9 / high if high >= 40 and wide >= 44 else 0
+            canvas.label(axes, said, truth - lift, f"{counts[truth, said]:,}", lettering)
+            if lift:
+                canvas.label(axes, said, truth + lift, percent(shares[truth, said]))
 
     caption = "Each row is the patients of one true class, split by the result that they got. The diagonal is right."
     height = min(760, max(340, 130 + 34 * len(classes)))

@@ -13,7 +13,7 @@ from desktop_app.charts.theme import Theme
 
 _DASHES = ("-", (0, (5, 1.5)), (0, (1, 1.2)), (0, (6, 1.5, 1, 1.5)))
 _MARKERS = "os^Dv"
-_ODDS_STEPS = (1.1, 1.2, 1.5, 2, 3, 5, 10, 100, 1e4, 1e10)
+_ODDS_MARKS = ((1.1, 1.25), (1.4, 2), (2, 5), (3, 10), (10, 100), (100, 1e4), (1e5, 1e10))
 
 
 @dataclass(frozen=True)
@@ -44,11 +44,12 @@ class Scale:
 
     @classmethod
     def odds(cls, label: str, *effects: ArrayLike) -> Self:
-        """Effects on the log-odds, marked by how many times they multiply or divide the odds."""
+        """Effects on the log-odds, marked by what they multiply the odds by."""
         span = cls.around(label, [-0.15, 0.15], *effects)
-        step = next((step for step in _ODDS_STEPS if span.high - span.low < 6 * math.log(step)), _ODDS_STEPS[-1])
-        powers = np.arange(math.ceil(span.low / math.log(step)), span.high / math.log(step))
-        return cls(label, span.low, span.high, times, (math.log(step) * powers).tolist())
+        reach = max(-span.low, span.high)
+        near, far = np.log(next((marks for marks in _ODDS_MARKS if reach < 1.4 * math.log(marks[1])), _ODDS_MARKS[-1]))
+        ticks = [tick for tick in (-far, -near, 0, near, far) if span.low <= tick <= span.high]
+        return cls(label, span.low, span.high, times, ticks)
 
     @classmethod
     def named(cls, label: str, names: Sequence[str]) -> Self:

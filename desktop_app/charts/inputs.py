@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 
 Shapes = Callable[[], Sequence[Shape]]  # worked out when first drawn, since that takes a while with many inputs
 MOST_BARS, MOST_PANELS = 20, 6
-_READING = "Above ×1 the risk goes up, and at ×2 its odds double. This is association, not cause."
 
 
 def by_importance(predictor: Predictor) -> list[str]:
@@ -55,7 +54,7 @@ def shapes_chart(shapes: Shapes, inputs: int, about: str) -> Chart:
         for panel, shape in zip(canvas.panels([shape.name for shape in leading]), leading, strict=False):
             _draw_shape(panel, shape, odds)
 
-    caption = f"What each value does to the odds of “{about}”. {_READING}"
+    caption = _caption(about)
     size = (680, 110 + 180 * math.ceil(min(inputs, MOST_PANELS) / 3))
     return Chart("shapes", "inputs", "How the leading inputs move the risk", caption, paint, size)
 
@@ -68,8 +67,12 @@ def shape_chart(shapes: Shapes, name: str, rank: int, about: str) -> Chart:
         else:
             _draw_shape(canvas, shape, Scale.odds("Effect on the odds", shape.effect))
 
-    caption = f"What each value does to the odds of “{about}”. {_READING}"
+    caption = _caption(about)
     return Chart(f"shape-{rank}", "inputs", name, caption, paint)
+
+
+def _caption(about: str) -> str:
+    return f"What each value does to the odds of {about}: above ×1 it raises the risk. This is association, not cause."
 
 
 def _draw_shape(canvas: Canvas, shape: Shape, odds: Scale) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
@@ -58,6 +59,17 @@ class Lettering:
 
 
 TITLE, BODY, STRONG, SMALL = Lettering(15, bold=True), Lettering(12), Lettering(12, bold=True), Lettering(11)
+
+
+def flow(widths: Sequence[float], room: float) -> list[tuple[int, float]]:
+    """The line of each of several things set like words, and how far along that line it starts."""
+    places, line, offset = [], 0, 0.0
+    for width in widths:
+        if offset and offset + width > room:
+            line, offset = line + 1, 0.0
+        places.append((line, offset))
+        offset += width
+    return places
 
 
 def one_line(text: str) -> str:

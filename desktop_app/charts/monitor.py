@@ -40,8 +40,8 @@ def separation_chart(monitoring: Monitoring) -> Chart:
     def paint(canvas: Canvas) -> None:
         if not _draw_lines(canvas, monitoring.periods, lines, "AUC", reference=reference, floor=0.5):
             canvas.message(
-                f"A month is judged once {FEWEST_OF_EACH} sick and {FEWEST_OF_EACH} healthy patients are confirmed, "
-                "on both sides of the cut-off."
+                f"This needs a yes-or-no outcome, and a month with {FEWEST_OF_EACH} sick and {FEWEST_OF_EACH} healthy "
+                "patients confirmed, from both sides of the cut-off."
             )
 
     caption = "1 is perfect and 0.5 is chance. Single months vary by luck, so look for a lasting fall."

@@ -38,9 +38,9 @@ def percents_apart(first: float, second: float) -> tuple[str, str]:
 
 
 def times(effect: float) -> str:
-    """An effect on the log-odds as what it does to the odds: ×2, ÷2."""
-    factor = number(math.exp(min(abs(effect), 700)), 2)
-    return f"÷{factor}" if effect < 0 and factor != "1" else f"×{factor}"
+    """An effect on the log-odds as what it multiplies the odds by."""
+    factor = math.exp(min(max(effect, -700), 700))
+    return f"×{number(factor, 2)}"
 
 
 def _signed(text: str) -> str:

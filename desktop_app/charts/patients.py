@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -66,23 +67,24 @@ def _class_risks_chart(diagnosis: Diagnosis) -> Chart:
 
 
 def reasons_chart(diagnosis: Diagnosis) -> Chart:
-    reasons = [reason for reason in diagnosis.reasons if times(reason.effect) != times(0)]
+    reasons = diagnosis.reasons
 
     def paint(canvas: Canvas) -> None:
-        if not reasons:
+        if not any(reason.effect for reason in reasons):
             canvas.message(_NO_RESULT if diagnosis.risk is None else "None of the values given moves the risk.")
             return
         names, effects = _fitted(reasons, min(MOST_REASONS, canvas.room_for_rows()))
         colours = [canvas.theme.alert if effect > 0 else canvas.theme.accent for effect in effects]
         reach = 1.08 * max(*map(abs, effects), 0.3)
-        draw_bars(canvas, names, effects, Scale("← lowers     raises →", -reach, reach, ticks=()), colours, times)
+        draw_bars(canvas, names, effects, Scale("← lowers · raises →", -reach, reach, ticks=()), colours, times)
 
-    caption = f"What each value does to the odds of “{diagnosis.about}”: ×2 doubles them, and ÷2 halves them."
+    about = f" of “{diagnosis.about}”" if len(diagnosis.risks or ()) > 2 else ""
+    caption = f"What each value does to the odds{about}: ×2 doubles them, and ×0.5 halves them."
     size = (640, height_for(min(len(reasons), MOST_REASONS)) - 20)
     return Chart("reasons", "patients", "What raises and lowers the risk", caption, paint, size)
 
 
-def _fitted(reasons: list[Reason], rows: int) -> tuple[list[str], list[float]]:
+def _fitted(reasons: Sequence[Reason], rows: int) -> tuple[list[str], list[float]]:
     """The strongest reasons, with those that have no room added up in the last row."""
     names, effects = [f"{reason.name}: {reason.value}" for reason in reasons], [reason.effect for reason in reasons]
     if len(reasons) <= rows:

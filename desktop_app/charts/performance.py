@@ -99,7 +99,7 @@ def _precision_recall(results: Sequence[ClassResult]) -> Chart:
         return [
             ("The model", series_style(theme, 0)),
             ("As it is used", _operating_point(theme)),
-            ("Calling back at random", reference_style(theme)),
+            ("Chance", reference_style(theme)),
         ]
 
     def draw(canvas: Canvas, result: ClassResult) -> None:
@@ -116,7 +116,7 @@ def _precision_recall(results: Sequence[ClassResult]) -> Chart:
 def _calibration(results: Sequence[ClassResult]) -> Chart:
     def keys(theme: Theme) -> Keys:
         return [
-            ("A group of patients, with its 95% interval", dot_style(theme.accent)),
+            ("A group, with its 95% interval", dot_style(theme.accent)),
             ("Perfect", reference_style(theme)),
         ]
 
@@ -135,8 +135,8 @@ def _calibration(results: Sequence[ClassResult]) -> Chart:
 def _decision_curve(results: Sequence[ClassResult], cutoff: float | None) -> Chart:
     def keys(theme: Theme) -> Keys:
         return [
-            ("The model, with its 95% band", series_style(theme, 0)),
-            ("Call everyone back", series_style(theme, 1)),
+            ("The model", series_style(theme, 0)),
+            ("Call everyone", series_style(theme, 1)),
             ("Call nobody", reference_style(theme)),
             *_cutoff_key(theme, cutoff),
         ]
@@ -157,7 +157,7 @@ def _decision_curve(results: Sequence[ClassResult], cutoff: float | None) -> Cha
 
     caption = (
         "Net benefit is the sick found, less a price for each needless call-back. "
-        "The model helps at the cut-offs where its line is the highest."
+        "The model helps at the cut-offs where its line is the highest. The band is its 95% interval."
     )
     return _chart("decision-curve", "Is the model worth using? (decision curve)", caption, results, keys, draw)
 
@@ -165,8 +165,8 @@ def _decision_curve(results: Sequence[ClassResult], cutoff: float | None) -> Cha
 def _risk_distributions(results: Sequence[ClassResult], cutoff: float | None) -> Chart:
     def keys(theme: Theme) -> Keys:
         return [
-            ("Sick (upwards)", dot_style(theme.alert, "s", 8)),
-            ("Healthy (downwards)", dot_style(theme.accent, "s", 8)),
+            ("Sick", dot_style(theme.alert, "s", 8)),
+            ("Healthy", dot_style(theme.accent, "s", 8)),
             *_cutoff_key(theme, cutoff),
         ]
 
@@ -181,7 +181,7 @@ def _risk_distributions(results: Sequence[ClassResult], cutoff: float | None) ->
         axes.axhline(0, color=theme.background, linewidth=1)
         _mark_cutoff(axes, theme, cutoff)
 
-    caption = "The risks that the sick and the healthy were given. The less the two overlap, the better."
+    caption = "The sick are above the line, and the healthy below. The less the two overlap, the better."
     return _chart("risk-distributions", "Risks of the sick and the healthy", caption, results, keys, draw)
 
 

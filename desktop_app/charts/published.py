@@ -82,7 +82,7 @@ def _draw_rounds(canvas: Canvas, boosted: Boosted, labels: dict[str, str]) -> No
     lines = [[getattr(each, field) for each in boosted.rounds] for field in labels]
     styles = [series_style(theme, index, marked=True) for index in range(len(lines))]
     canvas.legend([*zip(labels.values(), styles, strict=True), (f"Rounds kept: {boosted.kept}", cutoff_style(theme))])
-    span = Scale.around("", [0, 0.01], *lines)
+    span = Scale.around("", *lines, [np.max(lines) + 0.01])
     axes = canvas.plot(
         Scale("Round", 0.5, len(numbers) + 0.5, ticks=numbers), Scale("", span.low, span.high, round_percent)
     )

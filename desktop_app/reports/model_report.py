@@ -68,7 +68,7 @@ def _figures(charts: Sequence[Chart], topic: Topic, *, two_classes: bool = False
     """With two classes, the curves are simple enough to go side by side."""
     wanted = [chart for chart in charts if chart.topic == topic]
     paired = [chart for chart in wanted if two_classes and chart.name in PAIRED]
-    yield from (Figures(tuple(paired[first : first + 2]), height=255) for first in range(0, len(paired), 2))
+    yield from (Figures(tuple(paired[first : first + 2]), height=285) for first in range(0, len(paired), 2))
     yield from (Figures((chart,)) for chart in wanted if chart not in paired)
 
 

@@ -2,7 +2,7 @@
 
 import io
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 from reportlab import platypus
@@ -90,9 +90,7 @@ def _section(section: Section, pictures: Mapping[Chart, bytes]) -> Iterator[Flow
     if section.title:
         cells = [HEADING.paragraph(section.title), ASIDE.paragraph(section.reference, alignment=TA_RIGHT)]
         rule = ("LINEBELOW", (0, 0), (-1, -1), 0.6, LIGHT.faint)
-        heading = platypus.Table(
-            [cells], [0.6 * WIDTH, 0.4 * WIDTH], style=[*FLUSH, rule], spaceBefore=14, spaceAfter=6
-        )
+        heading = _grid([cells], [0.6 * WIDTH, 0.4 * WIDTH], style=[*FLUSH, rule], spaceBefore=14, spaceAfter=6)
         heading.keepWithNext = isinstance(section.blocks[0], Figures)
         yield from (platypus.CondPageBreak(130), heading)
     for block in section.blocks:
@@ -105,7 +103,7 @@ def _block(block: Block, pictures: Mapping[Chart, bytes]) -> Iterator[Flowable]:
             tint = ("BACKGROUND", (0, 0), (-1, -1), Whiter(toColor(LIGHT.alert), 0.1))
             bar = ("LINEBEFORE", (0, 0), (0, -1), 2.5, LIGHT.alert)
             cell = [[TONES["warning"].paragraph(text)]]
-            yield platypus.Table(cell, [WIDTH], style=[tint, bar], spaceBefore=3, spaceAfter=4, splitInRow=1)
+            yield _grid(cell, [WIDTH], style=[tint, bar], spaceBefore=3, spaceAfter=4, splitInRow=1)
         case Text(text, tone):
             yield TONES[tone].paragraph(text)
         case Bullets(items):
@@ -137,12 +135,19 @@ def _table(table: Table) -> Iterator[Flowable]:
         style.append(("LINEBELOW", (0, 0), (-1, 0), 0.6, LIGHT.muted))
     cells = [list(zip(*pair, strict=True)) for pair in zip(types, rows, strict=True)]
     wanted = np.array([[kind.width(text[:200]) for kind, text in row] for row in cells]).max(0) + CELL_GAP + 1
+    if not table.header:
+        wanted[1::2] += 2 * CELL_GAP  # keeps a value nearer to its own name than to the next
     paragraphs = [[kind.paragraph(text) for kind, text in row] for row in cells]
-    yield platypus.LongTable(
+    yield _grid(
         paragraphs, _share_out(wanted), style=style, repeatRows=int(bool(table.header)), splitInRow=1, spaceAfter=5
     )
     if table.note:
         yield ASIDE.paragraph(table.note)
+
+
+def _grid(cells: Sequence[Sequence[object]], widths: list[float], style: Sequence[tuple], **options: float) -> Flowable:
+    """Without its own font, ReportLab would name one that the file does not hold."""
+    return platypus.LongTable(cells, widths, style=[("FONT", (0, 0), (-1, -1), CELL.font_name), *style], **options)
 
 
 def _share_out(wanted: np.ndarray) -> list[float]:
@@ -161,4 +166,4 @@ def _figures(figures: Figures, pictures: Mapping[Chart, bytes]) -> Flowable:
     ]
     images = [platypus.Image(io.BytesIO(pictures[chart]), width, height, mask=None) for chart in figures.charts]
     whole = [("VALIGN", (0, 0), (-1, -1), "TOP"), ("NOSPLIT", (0, 0), (-1, -1)), ("TOPPADDING", (0, 0), (-1, -1), 0)]
-    return platypus.Table([headings, images], [width] * len(images), style=[*FLUSH, *whole], spaceBefore=8)
+    return _grid([headings, images], [width] * len(images), style=[*FLUSH, *whole], spaceBefore=8)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import datetime
 from typing import TYPE_CHECKING
 
 from desktop_app.charts.numbers import percents_apart
 from desktop_app.charts.patients import reasons_chart, risk_chart
-from desktop_app.evaluation import percent
+from desktop_app.evaluation import counted, percent
 from desktop_app.reports.document import Block, Document, Figures, Section, Table, Text
 from desktop_app.reports.wording import NOT_A_DEVICE, clipped, listed
 
@@ -21,13 +21,15 @@ MOST_VALUES, MOST_WARNINGS = 48, 6  # beyond these the page would shrink past re
 
 
 def printout(model: Model, diagnosis: Diagnosis) -> Document:
-    patient = f"Patient {clipped(diagnosis.patient_id, 60)}" if diagnosis.patient_id else "Patient: " + "_" * 36
-    sections = (
-        Section("", (*_result(model, diagnosis), *_warnings(diagnosis.warnings), *_reasons(model, diagnosis))),
-        Section("", (_values(model, diagnosis), Text(_about(model), "aside"))),
+    result = (*_result(model, diagnosis), *_warnings(model, diagnosis), *_reasons(model, diagnosis))
+    return Document(
+        title=f"Risk estimate for patient {clipped(diagnosis.patient_id, 60) or '_' * 16}",
+        subtitle=f"Model: {clipped(model.name)}, version {model.version} · printed {datetime.now():%Y-%m-%d %H:%M}",
+        sections=(Section("", (*result, _values(model, diagnosis), Text(_about(model), "aside"))),),
+        footer=NOT_A_DEVICE,
+        one_page=True,
+        private=True,
     )
-    subtitle = f"{patient}  ·  printed {datetime.now():%Y-%m-%d %H:%M}"
-    return Document(clipped(model.name, 90), subtitle, sections, NOT_A_DEVICE, one_page=True, private=True)
 
 
 def _result(model: Model, diagnosis: Diagnosis) -> Iterator[Block]:
@@ -35,17 +37,24 @@ def _result(model: Model, diagnosis: Diagnosis) -> Iterator[Block]:
         yield Text("No result: this is not a low risk. Correct the values named below, or leave them empty.", "lead")
         return
     risk, result = percent(diagnosis.risk), f"Result: {clipped(diagnosis.result)}."
+    interval = f"The 95% interval of the risk is {percent(diagnosis.low)} to {percent(diagnosis.high)}"
     if model.cutoff is not None:
         risk, cutoff = percents_apart(diagnosis.risk, model.cutoff)
         result = f"This is {'at or above' if diagnosis.flagged else 'below'} the cut-off of {cutoff}. {result}"
-    yield Text(f"Estimated risk of “{clipped(diagnosis.about)}”: {risk}, {diagnosis.frequency}", "lead")
-    yield Text(f"{result} The 95% interval of the risk is {percent(diagnosis.low)} to {percent(diagnosis.high)}.")
+        if diagnosis.low < model.cutoff <= diagnosis.high:
+            interval += ", which spans the cut-off"
+    about = f"“{clipped(diagnosis.about)}”" if model.cutoff is None else clipped(model.name)
+    yield Text(f"Estimated risk of {about}: {risk}, {diagnosis.frequency}", "lead")
+    yield Text(f"{result} {interval}.")
 
 
-def _warnings(warnings: Sequence[str]) -> Iterator[Block]:
+def _warnings(model: Model, diagnosis: Diagnosis) -> Iterator[Block]:
+    verdict, warnings = model.assessment.verdict, diagnosis.warnings
+    if verdict.grade == "chance" or verdict.too_small:
+        yield Text(verdict.headline, "warning")
     yield from (Text(clipped(warning, 300), "warning") for warning in warnings[:MOST_WARNINGS])
     if len(warnings) > MOST_WARNINGS:
-        yield Text(f"{len(warnings) - MOST_WARNINGS} more warnings are shown in Polyclinic.", "warning")
+        yield Text(f"{counted(len(warnings) - MOST_WARNINGS, 'more warning')} can be read in Polyclinic.", "warning")
 
 
 def _reasons(model: Model, diagnosis: Diagnosis) -> Iterator[Block]:
@@ -57,8 +66,8 @@ def _reasons(model: Model, diagnosis: Diagnosis) -> Iterator[Block]:
     else:
         yield from (Figures((risk,), height=92), Figures((reasons,), height=min(220, reasons.size[1] - 70)))
     if diagnosis.next_test:
-        swing = f"{max(1, round(100 * diagnosis.next_test_swing))} in 100"
-        yield Text(f"Of what is missing, {clipped(diagnosis.next_test)} could change the risk most: by up to {swing}.")
+        swing = counted(max(1, round(100 * diagnosis.next_test_swing)), "percentage point")
+        yield Text(f"Of what is missing, {clipped(diagnosis.next_test)} could change the risk most: by about {swing}.")
 
 
 def _values(model: Model, diagnosis: Diagnosis) -> Table:
@@ -73,7 +82,7 @@ def _values(model: Model, diagnosis: Diagnosis) -> Table:
         for name, value in diagnosis.inputs.items()
         if name in shown
     ]
-    across = 2 if len(pairs) <= 12 else 3
+    across = 3 if len(pairs) > 12 and max(len(name + value) for name, value in pairs) < 28 else 2
     down = math.ceil(len(pairs) / across)
     pairs += [("", "")] * (across * down - len(pairs))
     rows = tuple(tuple(cell for pair in pairs[row::down] for cell in pair) for row in range(down))
@@ -85,11 +94,12 @@ def _values(model: Model, diagnosis: Diagnosis) -> Table:
 
 
 def _about(model: Model) -> str:
-    assessment = model.assessment
+    assessment, verdict = model.assessment, model.assessment.verdict
     sentences = [
-        f"Model version {model.version}, of {model.created[:10]}, tested on {assessment.patients:,} patients.",
-        assessment.verdict.headline,
-        *assessment.verdict.sentences,
-        *assessment.verdict.warnings,
+        f"The outcome estimated: {model.outcome.description}.",
+        f"The model dates from {model.created[:10]}, and was tested on {counted(assessment.patients, 'patient')}.",
+        verdict.headline,
+        *(verdict.sentences[:1] if model.cutoff is None else verdict.sentences),
+        *verdict.warnings[:MOST_WARNINGS],
     ]
-    return " ".join(clipped(sentence, 300) for sentence in sentences[:8])
+    return " ".join(clipped(sentence, 300) for sentence in sentences)

@@ -2,10 +2,7 @@
 
 from collections.abc import Sequence
 
-NOT_A_DEVICE = (
-    "Polyclinic is decision support, not a certified medical device. "
-    "It estimates risks, and does not replace a clinician's judgement."
-)
+NOT_A_DEVICE = "Polyclinic is decision support, not a certified medical device. It does not replace clinical judgement."
 
 
 def clipped(text: str, most: int = 80) -> str:

@@ -1,0 +1,185 @@
+import io
+import re
+import stat
+import sys
+from dataclasses import replace
+from functools import cache
+from html.parser import HTMLParser
+
+import pypdfium2
+import pytest
+from PIL import Image
+
+from desktop_app.clinic.model_file import load_model, save_model
+from desktop_app.errors import Cancelled, PolyclinicError
+from desktop_app.evaluation import CutoffRule
+from desktop_app.reports.document import Document, Figures, Section, Table, Text
+from desktop_app.reports.html import to_html
+from desktop_app.reports.model_report import model_report
+from desktop_app.reports.pdf import page_images, to_pdf
+from desktop_app.reports.printout import printout
+from desktop_app.reports.saving import save_document
+from tests.charts import awkward
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.addresses, self.text = set(), [], ""
+        self.feed(html.decode())
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.addresses += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def pages(pdf):
+    return [" ".join(page.get_textpage().get_text_range().split()) for page in pypdfium2.PdfDocument(pdf)]
+
+
+def with_charts(document, *names):
+    """Drawing is most of the time that a report takes."""
+
+    def wanted(block):
+        return not isinstance(block, Figures) or block.charts[0].name in names
+
+    return replace(
+        document, sections=tuple(replace(s, blocks=tuple(filter(wanted, s.blocks))) for s in document.sections)
+    )
+
+
+def text_of(document):
+    return Page(to_html(with_charts(document))).text
+
+
+@cache
+def report():
+    return with_charts(model_report(awkward.model()), "roc", "importance")
+
+
+def test_a_report_comes_from_the_model_file_alone(tmp_path):
+    model = awkward.model().with_prevalence(0.1).with_cutoff(CutoffRule("cost", 4))
+    save_model(model, tmp_path / "model.polyclinic")
+    document = model_report(load_model(tmp_path / "model.polyclinic"))
+    order = [
+        "Summary",
+        "Data",
+        "Exclusions",
+        "Missing values",
+        "Method",
+        "Performance",
+        "Cut-off",
+        "Limits",
+        "Versions",
+    ]
+    assert [section.title for section in document.sections] == order
+    text = text_of(document)
+    assert text == text_of(model_report(model))
+    for fact in (str(model.assessment.measures["auc"]), "risk of 20% or more", "10% of patients are sick, as stated"):
+        assert fact in text
+
+
+@pytest.mark.parametrize("kind", ["nlpnn", "aepnn", "pnfs"])
+def test_a_report_describes_its_own_method(kind):
+    assert f"{kind.upper()}, a " in text_of(model_report(awkward.model(kind)))
+
+
+def test_html_shows_headers_as_typed_and_fetches_nothing():
+    html = to_html(report())
+    page = Page(html)
+    assert all(name in page.text for name in awkward.NAMES)
+    assert not page.tags & {"b", "i", "script", "link", "iframe"}
+    assert [address.partition(",")[0] for address in page.addresses] == ["data:image/svg+xml;base64"] * 3
+    assert not re.search(rb"https?://|url\(|@import", html)
+
+
+def test_pdf_shows_headers_as_typed_in_fonts_of_its_own():
+    pdf = to_pdf(report())
+    text = " ".join(pages(pdf))
+    assert all(name in text for name in awkward.NAMES)  # a character without a glyph would not come back
+    fonts = re.findall(rb"/BaseFont /(\S+)", pdf)
+    assert any(b"WenQuanYi" in font for font in fonts)
+    assert len(fonts) == pdf.count(b"/FontFile2")
+
+
+def test_a_report_covers_an_external_validation():
+    validation = awkward.validation()
+    text = text_of(model_report(awkward.model(), validation))
+    assert str(validation.assessment.measures["brier"]) in text.partition("External validation")[2]
+    assert "no external validation" not in text
+    assert "no external validation" in text_of(report())
+
+
+def test_a_one_sided_validation_reports_no_sensitivity():
+    sections = model_report(awkward.model(), awkward.one_sided_validation()).sections
+    external = next(section for section in sections if section.title == "External validation")
+    measures = next(block for block in external.blocks if isinstance(block, Table) and block.title == "Measures")
+    assert {row[0] for row in measures.rows if row[1] != "–"} == {"Precision (PPV)"}
+
+
+def test_a_report_of_many_classes_names_each():
+    text = " ".join(pages(to_pdf(with_charts(model_report(awkward.model(classes=8))))))
+    assert all(f"Rows with “{name}”" in text for name in awkward.NAMES)
+
+
+def test_a_cell_taller_than_a_page_runs_on():
+    table = Table("", ("Name", "Value"), (("word " * 3000, "红" * 3000), ("last", "row")))
+    written = pages(to_pdf(Document("", "", (Section("Long", (table,)),), "")))
+    assert "".join(written).count("红") == 3000
+    assert "last row" in written[-1]
+
+
+@pytest.mark.parametrize("cohort", [{}, {"classes": 8}, {"extra": 60}])
+def test_a_printout_is_one_page_whatever_it_must_hold(cohort):
+    patient = replace(
+        awkward.diagnosis(**cohort), warnings=tuple(f"Warning {n}. {awkward.LONG * 5}" for n in range(40))
+    )
+    (page,) = pages(to_pdf(printout(awkward.model(**cohort), patient)))
+    for fact in ("007 <i>", patient.frequency, "Warning 0.", "34 more warnings", awkward.CHINESE, "not a certified"):
+        assert fact in page
+
+
+def test_a_printout_without_a_result_says_so_and_why():
+    patient = awkward.diagnosis({awkward.CHINESE: "9000000"})
+    text = text_of(printout(awkward.model(), patient))
+    assert "No result" in text
+    assert patient.warnings[0] in text
+    assert "in 100 patients like this" not in text
+
+
+def test_a_printout_warns_of_a_model_that_cannot_be_relied_on():
+    model = awkward.model(extra=60)
+    assert model.assessment.verdict.too_small
+    blocks = printout(model, awkward.diagnosis(extra=60)).sections[0].blocks
+    assert Text(model.assessment.verdict.headline, "warning") in blocks
+
+
+def test_a_printer_gets_the_page_as_an_image():
+    (png,) = page_images(to_pdf(printout(awkward.model(), awkward.diagnosis())), dpi=100)
+    image = Image.open(io.BytesIO(png))
+    assert image.size == (827, 1170)
+    assert image.convert("L").getextrema()[0] < 80
+
+
+def test_the_name_of_a_file_picks_its_format(tmp_path):
+    document = with_charts(printout(awkward.model(), awkward.diagnosis()))
+    for name, start in (("a.PDF", b"%PDF"), ("a.html", b"<!DOCTYPE html>")):
+        save_document(document, tmp_path / name)
+        assert (tmp_path / name).read_bytes().startswith(start)
+        assert sys.platform == "win32" or stat.S_IMODE((tmp_path / name).stat().st_mode) == 0o600
+    with pytest.raises(PolyclinicError, match=r"must end in \.pdf or \.html"):
+        save_document(document, tmp_path / "a.docx")
+
+
+@pytest.mark.parametrize("after", [0, 0.8])
+def test_cancelling_leaves_no_file(tmp_path, after):
+    def cancel(step):
+        if step.fraction >= after:
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        save_document(with_charts(report()), tmp_path / "report.pdf", cancel)
+    assert not list(tmp_path.iterdir())
