@@ -95,6 +95,8 @@ def update(model: Model, table: Labelled, progress: Progress = silent) -> Update
             )
         )
         differences = paired_differences(after, before)
+        if confirmation.one_sided:
+            differences.pop("auc", None)
     if not measured:
         notes.append("These outcomes are too few or too one-sided to replace the model's stored performance figures.")
 

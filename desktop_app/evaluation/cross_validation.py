@@ -42,9 +42,8 @@ def sample_patients(y: np.ndarray, groups: np.ndarray | None, most_rows: int) ->
     """The rows of a stratified sample of whole patients. Classes too rare to be thinned are kept whole."""
     if len(y) <= most_rows:
         return np.arange(len(y))
-    share = most_rows / len(y)
-    spread_evenly = assign_folds(y, groups, len(y)) * share % 1 < share
-    return np.flatnonzero(spread_evenly | (np.bincount(y)[y] * share < 2 * FOLDS))
+    spread_evenly = assign_folds(y, groups, len(y)) * most_rows % len(y) < most_rows
+    return np.flatnonzero(spread_evenly | (np.bincount(y)[y] * most_rows / len(y) < 2 * FOLDS))
 
 
 def cross_validate(

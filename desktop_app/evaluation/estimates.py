@@ -15,8 +15,8 @@ class Estimate:
     high: float
 
     def __str__(self) -> str:
-        dash = " to " if self.low < 0 else "–"
-        return f"{self.value:.2f} ({self.low:.2f}{dash}{self.high:.2f})"
+        dash = " to " if round(self.low, 2) < 0 else "–"
+        return f"{self.value:z.2f} ({self.low:z.2f}{dash}{self.high:z.2f})"
 
 
 @dataclass(frozen=True)

@@ -49,8 +49,8 @@ def verdict(
         grade, how = next((grade, how) for least, grade, how in GRADES if auc.value >= least)
         what = "the diagnoses apart" if cutoff is None else "the sick from the healthy"
         headline = f"This model tells {what} {how}{', but the cohort is too small to be sure' if too_small else ''}."
-        warnings += [*calibration_faults(measures), *_weak_parts(auc, per_class, subgroups)]
-    counts = _each_class(per_class) if cutoff is None else _two_classes(per_class[0], cutoff)
+        warnings += [*calibration_faults(measures), *_weak_parts(per_class, subgroups)]
+    counts = _each_class(per_class, measures["accuracy"]) if cutoff is None else _two_classes(per_class[0], cutoff)
     sentences = (*counts, _assumption(per_class, evaluation.overall.shares[-len(per_class) :]))
     return Verdict(grade, headline, sentences, tuple(warnings), too_small)
 
@@ -68,9 +68,8 @@ def _two_classes(sick: ClassResult, cutoff: float) -> Iterator[str]:
     yield f"A patient is called back at an estimated risk of {percent(cutoff)} or more."
 
 
-def _each_class(per_class: Sequence[ClassResult]) -> Iterator[str]:
-    right = min(sum(result.per_thousand.found for result in per_class), 1000)
-    yield f"Of 1,000 patients like these, about {right:,} get the right diagnosis."
+def _each_class(per_class: Sequence[ClassResult], accuracy: Estimate) -> Iterator[str]:
+    yield f"Of 1,000 patients like these, about {1000 * accuracy.value:,.0f} get the right diagnosis."
     for result in per_class:
         counts = result.per_thousand
         yield (
@@ -96,13 +95,15 @@ def calibration_faults(measures: dict[str, Estimate]) -> Iterator[str]:
         yield f"Its estimated risks are too {fault}, and the low ones the other way."
 
 
-def _weak_parts(auc: Estimate, per_class: Sequence[ClassResult], subgroups: Sequence[SubgroupResult]) -> Iterator[str]:
+def _weak_parts(per_class: Sequence[ClassResult], subgroups: Sequence[SubgroupResult]) -> Iterator[str]:
     for result in per_class:
         if (own := result.measures.get("auc")) and own.low <= 0.5:
             yield f"It recognises “{result.name}” no better than chance."
-    for subgroup in subgroups:
-        if (own := subgroup.measures.get("auc")) and own.high < auc.low:
-            yield f"It does less well where {subgroup.column} is {subgroup.level}."
+    # Against its like, not the whole cohort: within any one age band, age no longer tells patients apart.
+    aucs = [(subgroup, subgroup.measures["auc"]) for subgroup in subgroups if "auc" in subgroup.measures]
+    for subgroup, own in aucs:
+        if any(other.column == subgroup.column and own.high < theirs.low for other, theirs in aucs):
+            yield f"It does less well where “{subgroup.column}” is {subgroup.level}."
 
 
 def _are(number: int) -> str:

@@ -2,10 +2,11 @@
 
 
 def percent(share: float) -> str:
-    """Whole percents, with decimals only near the ends, where they matter."""
+    """Whole percents, with a decimal near the ends, where it matters. Never rounded to a certainty."""
     nearest_end = min(share, 1 - share)
-    decimals = 0 if nearest_end >= 0.095 or nearest_end <= 0 else 1 if nearest_end >= 0.005 else 2
-    return f"{100 * share:.{decimals}f}".removesuffix(".0") + "%"
+    if 0 < nearest_end < 0.001:
+        return "<0.1%" if share < 0.5 else ">99.9%"
+    return f"{100 * share:.{int(nearest_end < 0.095)}f}".removesuffix(".0") + "%"
 
 
 def counted(number: int, noun: str) -> str:

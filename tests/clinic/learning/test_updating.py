@@ -1,0 +1,112 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import log_loss
+
+from desktop_app.clinic.labelled import Labelled, labelled
+from desktop_app.clinic.model_file import from_bytes, to_bytes
+from desktop_app.clinic.updating import update
+from desktop_app.clinic.validation import recalibrate, validate
+from desktop_app.errors import PolyclinicError
+from desktop_app.models.kinds import KINDS
+
+
+@pytest.fixture
+def given(trained, as_sheet):
+    return lambda table: labelled(trained().model, as_sheet(table))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_an_update_helps_later_patients_about_as_much_as_it_says(trained, practice, given, kind):
+    model, later = trained(kind).model, given(practice(31, 3000, shift=-1.5))
+
+    result = update(model, given(practice(30, 900, shift=-1.5)))
+
+    new = from_bytes(to_bytes(result.model), "model")
+    gain = log_loss(later.y, new.risks(later.X)) - log_loss(later.y, model.risks(later.X))
+    assert gain < -0.03 and result.differences["log_loss"].value == pytest.approx(gain, abs=0.03)
+    assert "Adopting it is advised" in result.advice
+    assert (new.version, new.patients, new.assessment.rows) == (2, 1300, 900)
+    assert new.cutoff == new.prevalence < model.prevalence
+
+
+def test_the_new_version_is_not_judged_on_what_it_remembers(trained, practice, given):
+    noise = practice(32, 600).assign(Ill=practice(33, 600)["Ill"])
+
+    auc = update(trained("pnfs").model, given(noise)).new.measures["auc"]
+
+    assert auc.low < 0.5 < auc.high
+
+
+def test_a_few_outcomes_move_it_little_and_its_figures_say_which_version_they_are_of(trained, practice, given):
+    model, X = trained("nlpnn").model, trained().cohort.X
+
+    result = update(model, given(practice(34, 8).assign(Ill="no")))
+
+    assert result.old is result.new is None and "cannot be compared" in result.advice
+    assert 0 < np.mean(model.risks(X) - result.model.risks(X), 0)[1] < 0.05
+    assert "those of version 1: version 2 has not been measured" in result.model.assessment.verdict.warnings[-1]
+    with pytest.raises(PolyclinicError, match="at least 5 patients"):
+        update(model, given(practice(34, 4)))
+
+
+def test_pnfs_can_erase_a_patient_learned_online(trained, practice, given):
+    table = given(practice(35, 1))
+
+    model = update(trained("pnfs").model, Labelled(table.X, table.y, ["New-1"])).model
+
+    assert model.knows("new-1") and not model.forget(["NEW-1 "]).knows("new-1")
+
+
+def test_patients_that_pnfs_remembers_are_kept_out_of_the_comparison(trained, practice, given):
+    table = given(practice(36, 200))
+    keys = [*practice(0)["Patient ID"][:80], *table.keys[80:]]
+
+    result = update(trained("pnfs").model, Labelled(table.X, table.y, keys))
+
+    assert (result.rows, result.old.rows, result.new.rows) == (200, 120, 120)
+
+
+def test_a_growing_export_is_learned_only_once(trained, practice, given):
+    months = [practice(0), practice(37, 60), practice(38, 40)]
+
+    second = update(trained().model, given(pd.concat(months[:2])))
+    third = update(second.model, given(pd.concat(months[::-1])))
+
+    assert (second.rows, third.rows) == (60, 40)
+    with pytest.raises(PolyclinicError, match="already learned"):
+        update(third.model, given(pd.concat(months)))
+
+
+@pytest.mark.parametrize("others_listed", [True, False])
+def test_outcomes_of_the_called_back_alone_change_neither_prevalence_nor_figures(
+    trained, practice, given, others_listed
+):
+    table = given(practice(39, 600))
+
+    def recalled(model):
+        called = model.decide(model.risks(table.X)) == 1
+        rows = called | others_listed
+        return Labelled(table.X[rows], np.where(called, table.y, -1)[rows])
+
+    model = trained().model
+    result = update(model, recalled(model))
+
+    assert result.confirmation.one_sided and "recall" not in result.new.measures and "auc" not in result.differences
+    assert (result.model.prevalence, result.model.evaluation) == (model.prevalence, model.evaluation)
+    with pytest.raises(PolyclinicError, match="withheld"):
+        update(trained("aepnn").model, recalled(trained("aepnn").model))
+
+
+@pytest.mark.parametrize("kind", ["hybrid", "pnfs", "nlpnn"])
+@pytest.mark.parametrize("suited_by", ["recalibration", "prevalence"])
+def test_an_earlier_correction_is_not_counted_twice(trained, practice, given, kind, suited_by):
+    model, later = trained(kind).model, given(practice(42, 4000, shift=-1.5))
+    if suited_by == "prevalence":
+        model = model.with_prevalence(later.y.mean())
+    else:
+        model = recalibrate(validate(model, given(practice(40, 1500, shift=-1.5))))
+
+    model = update(model, given(practice(41, 1000, shift=-1.5))).model
+
+    assert model.risks(later.X)[:, 1].mean() == pytest.approx(later.y.mean(), abs=0.025)
