@@ -66,4 +66,18 @@ pc_status PC_KERNEL(train_hinge)(const pc_job *job, ptrdiff_t rows, ptrdiff_t wi
 pc_status PC_KERNEL(kohonen)(const pc_job *job, ptrdiff_t rows, ptrdiff_t inputs, const double *values,
                              ptrdiff_t functions, double *centres, int64_t *wins, int16_t *winners);
 
+enum { PC_GAP_FACTORS = 24 };
+
+/* Replace each NaN of `cells` by its mean given the rest of its row, and write its variance to `variances`; both are by
+ * columns. Rows are Gaussian with covariance loadings * loadings^T + diag(noise). `loadings` has a row of
+ * PC_GAP_FACTORS for each column, and `complete_spread` is the inverse of I + loadings^T * diag(1 / noise) * loadings. */
+pc_status PC_KERNEL(fill_gaps)(const pc_job *job, ptrdiff_t rows, ptrdiff_t columns, const double *loadings,
+                               const double *noise, const double *complete_spread, double *cells, double *variances);
+
+/* For each set of rows (a row of flags in `sets`) and each input, the best gain of the set's rows on one side of a cut,
+ * and that choice: 2b for bins up to b, 2b + 1 for bins above b. Curvatures are positive. Matrices are by rows. */
+pc_status PC_KERNEL(best_cuts)(const pc_job *job, ptrdiff_t rows, ptrdiff_t inputs, const uint8_t *bins,
+                               const double *residual, const double *curvature, ptrdiff_t set_count,
+                               const uint8_t *sets, double *gains, int32_t *choices);
+
 #endif

@@ -5,10 +5,9 @@ from typing import Self
 
 import numpy as np
 
+from desktop_app import core
 from desktop_app.models.inputs import require, require_array
 from desktop_app.models.patients import FEWEST
-
-MOST_FACTORS = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +20,7 @@ class Factors:
     def __post_init__(self) -> None:
         require_array(self.noise, (-1,), "gap factors")
         require_array(self.loadings, (len(self.noise), -1), "gap factors")
-        require((self.noise > 0).all() and self.loadings.shape[1] <= MOST_FACTORS, "gap factors")
+        require((self.noise > 0).all() and self.loadings.shape[1] <= core.GAP_FACTORS, "gap factors")
 
     @classmethod
     def learn(cls, Z: np.ndarray, patients: float) -> Self:
@@ -31,22 +30,13 @@ class Factors:
         sd = np.sqrt((filled**2).sum(0) / np.maximum(known.sum(0), 1)) + 1e-6
         filled /= sd * np.sqrt(np.maximum(known.sum(0), 1))
         values, vectors = np.linalg.eigh(filled.T @ filled)
-        rank = min(MOST_FACTORS, Z.shape[1], int(patients // FEWEST))
+        rank = min(core.GAP_FACTORS, Z.shape[1], int(patients // FEWEST))
         loadings = vectors[:, ::-1][:, :rank] * np.sqrt(0.8 * values[::-1][:rank].clip(0))
         return cls(loadings * sd[:, None], (1 - (loadings**2).sum(1)).clip(0.2) * sd**2)
 
     def fill(self, Z: np.ndarray) -> np.ndarray:
         """Put each gap's expected value in `Z`, and return its variance (0 where the value is known)."""
-        gaps = Z != Z
-        variance = np.zeros_like(Z)
-        Z[gaps] = 0
-        scaled = self.loadings / self.noise[:, None]
-        for i in np.flatnonzero(gaps.any(1)):
-            g = gaps[i]
-            inverse = np.linalg.inv(np.eye(scaled.shape[1]) + scaled[~g].T @ self.loadings[~g])
-            Z[i, g] = self.loadings[g] @ (inverse @ (Z[i] @ scaled))
-            variance[i, g] = self.noise[g] + (self.loadings[g] @ inverse * self.loadings[g]).sum(1)
-        return variance
+        return core.fill_gaps(Z, self.loadings, self.noise)
 
     def distance(self, Z: np.ndarray) -> np.ndarray:
         """Each filled row's squared Mahalanobis distance from the cohort's mean, to which gaps add nothing."""

@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_limits
+
+from desktop_app import core
+
+pytestmark = pytest.mark.usefixtures("every_instruction_set")
+
+
+def gain(inside, residual, curvature):
+    h = curvature[inside].sum()
+    return residual[inside].sum() ** 2 / (h * (1 - h / curvature.sum()) + 1)
+
+
+@pytest.mark.parametrize("rows", [0, 1, 2, 33, 200])
+@pytest.mark.parametrize(("inputs", "levels"), [(0, 1), (1, 1), (3, 2), (5, 9), (1, 256)])
+def test_the_best_cut_is_that_of_a_full_search(rng, rows, inputs, levels):
+    bins, sets = rng.integers(levels, size=(rows, inputs)), rng.random((3, rows)) < [[0], [0.4], [1]]
+    residual, curvature = rng.normal(size=rows), rng.uniform(0.01, 0.25, rows)
+
+    gains, choices = core.best_cuts(bins, sets, residual, curvature)
+
+    assert gains.shape == (3, inputs)
+    for (s, j), found in np.ndenumerate(gains):
+        cuts = np.unique(bins[sets[s], j])[:-1]
+        tried = {
+            2 * b + above: gain(sets[s] & ((bins[:, j] > b) == above), residual, curvature)
+            for b in cuts
+            for above in (0, 1)
+        }
+        assert found == pytest.approx(max(tried.values(), default=0))
+        assert tried.get(choices[s, j], 0) == pytest.approx(found)
+
+
+def test_threads_do_not_change_cuts_or_gaps(rng):
+    bins, sets = rng.integers(50, size=(9000, 20)), rng.random((8, 9000)) < 0.5
+    cells = np.where(bins > 5, bins, np.nan)
+    loadings, residual = rng.normal(size=(20, 4)), rng.normal(size=9000)
+    results = []
+    for threads in (1, 3):
+        with threadpool_limits(threads, "openmp"):
+            filled = cells.copy("F")
+            variances = core.fill_gaps(filled, loadings, np.ones(20))
+            results.append((filled, variances, *core.best_cuts(bins, sets, residual, np.ones(9000))))
+    np.testing.assert_equal(*results)
