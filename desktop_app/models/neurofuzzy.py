@@ -196,7 +196,12 @@ class NeuroFuzzy(Predictor):
         scores = self._output(sums, self._known_share(values))
         pulls = (contrast(scores, np.full(len(values), c)) for c in range(self.classes))
         variance = np.column_stack([(pull**2 * each).sum(1) for pull in pulls])
-        return variance + (0 if self.calibration is None else self.calibration.variance(class_margins(sums, sizes)))
+        if self.calibration is None:
+            return variance
+        # The relevance of each input is as uncertain as a regression's coefficient.
+        relevant = self.encoding.with_gaps(values)[:, self.relevance[self.encoding.owner] > 0]
+        leverage = np.nansum(relevant**2, axis=1, keepdims=True) / (sizes.sum() * self.calibration.curvature)
+        return variance + leverage + self.calibration.variance(class_margins(sums, sizes))
 
     @cached_property
     def _lone_effects(self) -> dict[int, tuple[np.ndarray, np.ndarray]]:

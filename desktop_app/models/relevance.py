@@ -28,7 +28,7 @@ def input_spreads(values: np.ndarray, spans: np.ndarray, nominal: np.ndarray) ->
 
 @dataclass(frozen=True, eq=False)
 class Relevance:
-    """An input's effect is the size of its part in a ridge regression of the classes on the inputs and their squares."""
+    """An input's effect is the size of its part in a ridge regression of the classes on values and their squares."""
 
     columns: np.ndarray
     owner: np.ndarray

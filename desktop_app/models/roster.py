@@ -39,7 +39,7 @@ class Roster:
 
     @cached_property
     def highest(self) -> np.ndarray:
-        """The highest index among the classes and then among each input's values; infinity where they are no indices."""
+        """The highest class, then each input's highest value: infinity where its values are not all indices."""
         values = np.column_stack([self.y, self.values])
         return np.fmax.reduce(np.where((values < 0) | (values > np.floor(values)), np.inf, values), initial=-1)
 

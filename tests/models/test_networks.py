@@ -1,0 +1,98 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from desktop_app.errors import PolyclinicError
+from desktop_app.models.boosted import Boosted
+from desktop_app.models.network import FirstLayer, Layer, train_networks
+from desktop_app.models.polynomial import Polynomial
+from desktop_app.progress import silent
+
+RNG = np.random.default_rng(0)
+Z = RNG.normal(size=(600, 4))
+X, SICK = pd.DataFrame(Z), (Z[:, 0] * Z[:, 1] + Z[:, 2] + RNG.normal(size=600) > 1.8).astype(int)
+
+
+@pytest.fixture(scope="module")
+def network():
+    first = FirstLayer.learn(Z, len(Z), 48).nodes(Z)
+    return train_networks(first, 2.0 * SICK - 1, np.ones(len(Z)), [(5, 0.01)], 48, silent)[0], first
+
+
+def test_the_first_layer_is_an_orthogonal_basis_of_the_inputs():
+    columns = np.column_stack([Z, Z[:, 0] - Z[:, 1]])
+    first = FirstLayer.learn(columns, len(Z), 48).nodes(columns)
+    assert_allclose(first.T @ first / len(Z), np.eye(5), atol=1e-9)
+    assert_allclose(first @ (first.T @ columns) / len(Z), columns, atol=1e-9)
+
+
+def test_a_wide_first_layer_does_not_span_its_patients():
+    rows = Z.reshape(20, -1)
+    layer = FirstLayer.learn(rows, len(rows), 48)
+    basis, centred = np.linalg.qr(layer.directions)[0], rows - layer.mean
+    assert np.linalg.norm(centred - centred @ basis @ basis.T, axis=1).min() > 1
+
+
+def test_every_layer_has_independent_nodes_of_mean_square_one(network):
+    nodes = np.hstack(network[0].nodes(network[1]))
+    assert np.linalg.matrix_rank(nodes) == nodes.shape[1] == 4 * 5
+    assert_allclose((nodes**2).mean(0), 1)
+
+
+def test_the_gradient_is_the_margins(network):
+    network, first = network
+    slopes = [(network.margins(first + step) - network.margins(first - step)) / 2e-5 for step in 1e-5 * np.eye(5)]
+    assert_allclose(network.gradient(first), np.transpose(slopes), atol=1e-6)
+
+
+@pytest.mark.parametrize("pair", [(5, 0), (0, 5), (-1, 0)])
+def test_a_node_that_does_not_exist_is_refused(network, pair):
+    with pytest.raises(PolyclinicError, match="damaged"):
+        replace(network[0], layers=(Layer(np.array([pair] * 5), np.ones(5)), *network[0].layers[1:]))
+
+
+def test_the_twenty_settings_are_numbered_with_the_penalty_running_fastest():
+    model = Polynomial.learn(X, SICK)
+    grid = [(depth, alpha) for depth in (2, 3, 4, 5) for alpha in (0.001, 0.01, 0.1, 1, 10)]
+    assert [(each.number, (each.depth, each.alpha)) for each in model.settings] == list(enumerate(grid, 1))
+    assert model.chosen == min(model.settings, key=lambda each: each.validation_loss)
+    assert model.chosen.depth > 2
+
+
+def test_fixed_settings_and_the_width_cap_are_obeyed():
+    model = Polynomial.learn(X, SICK, depth=4, alpha=0.5, max_width=3)
+    assert [(each.number, each.depth, each.alpha) for each in model.settings] == [(0, 4, 0.5)]
+    assert [len(layer.pairs) for layer in model.committees[0].networks[0].layers] == [3, 3]
+
+
+def test_the_rounds_follow_adaboost():
+    model = Boosted.learn(X, SICK, depth=3, alpha=0.01, rounds=4)
+    signs = np.sign(model.committees[0].each_margin(model._first(model.inputs.values(X))))
+    weights, labels = np.full(len(X), 1 / len(X)), 2 * SICK - 1
+    assert len(model.rounds) == model.kept == 4
+    for each, sign in zip(model.rounds, signs, strict=True):
+        error = weights[sign != labels].sum()
+        assert (each.error, each.vote) == pytest.approx((error, np.log((1 - error) / error) / 2))
+        weights *= np.exp(-each.vote * labels * sign)
+        weights /= weights.sum()
+    assert_array_equal(model.decide(X), [each.vote for each in model.rounds] @ signs > 0)
+
+
+def test_the_rounds_kept_gain_most_recall_even_from_none():
+    model = Boosted.learn(X, SICK, depth=3, alpha=10)
+    merits = [each.recall_growth - each.accuracy_decline for each in model.rounds]
+    assert model.rounds[0].recall < 0.05 < model.rounds[model.kept - 1].recall
+    assert model.kept == np.argmax(merits) + 1
+
+
+def test_boosting_stops_at_a_network_that_makes_no_error():
+    model = Boosted.learn(pd.DataFrame({"answer": SICK}), SICK, alpha=0.01)
+    assert [each.error for each in model.rounds] == [0]
+
+
+def test_a_balanced_start_finds_more_of_the_sick():
+    plain, balanced = (Boosted.learn(X, SICK, depth=2, alpha=0.01, balanced=each).decide(X) for each in (False, True))
+    assert balanced[SICK == 1].mean() > plain[SICK == 1].mean() + 0.2
