@@ -7,7 +7,7 @@ import numpy as np
 
 from desktop_app.sheets.cells import UNSAVED_FORMULA, Cells, number_text
 from desktop_app.sheets.columns import Marks
-from desktop_app.sheets.levels import level_finder
+from desktop_app.sheets.levels import find_levels
 from desktop_app.sheets.numbers import Numbers, NumberScan, unit_key
 from desktop_app.sheets.plausibility import can_soar
 from desktop_app.sheets.profile import InputProfile
@@ -34,7 +34,7 @@ def read_input(profile: InputProfile, cells: Cells, marks: Marks, unit: str = ""
             doubts = [Doubt(~np.isnan(values), f"is in {unit}, but the model needs {profile.unit}.", True)]
     else:
         cells = cells.as_text()
-        places = list(map(level_finder(profile.levels), cells.texts))
+        places = find_levels(profile.levels, cells.texts)
         values, gap = cells.by_row([-1 if place is None else place for place in places], -1), -1
         unseen = cells.by_row([place is None for place in places], False)
         doubts = [Doubt(unseen, "is not an answer that the model has learned, so it counts as missing.")]
@@ -66,12 +66,15 @@ def _believable(profile: InputProfile) -> tuple[float, float]:
     (low, high), median, rule = profile.outer, profile.median, profile.plausible
     if rule.lowest is not None and rule.highest is not None and (rule.lowest > 0 or rule.highest < 4 * high):
         return -np.inf, np.inf  # the measure's own limits are known, and decide
-    if low <= 0 or median <= 0:
-        reach = 10 * (high - low) if median > 0 or low < 0 else 100 * max(high, 1)
-        reach = reach or np.inf
-        return (low - reach if low < 0 else -high - 1), high + reach
-    least_factor = 15 if can_soar(profile.name) else 4
-    return low / max(4, (median / low) ** 2), high * min(max(least_factor, (high / median) ** 2), 50)
+    span = high - low or np.inf
+    if low < 0:
+        return low - 10 * span, high + 10 * span
+    factor = min(max(15 if can_soar(profile.name) else 4, (high / median) ** 2), 50) if median else 100
+    most = factor * high or np.inf
+    counts = low <= 2 and median % 1 == 0 and high < 100
+    if rule.lowest is None and not counts and low < median / 2 and high - median < 2 * (median - low):
+        return low - span, most  # nothing shows that the measure stops at zero
+    return (0 if counts or low <= 0.3 * median else low / max(4, (median / low) ** 2)), most
 
 
 def _out_of_range(profile: InputProfile, values: np.ndarray) -> Iterator[Doubt]:
@@ -82,8 +85,6 @@ def _out_of_range(profile: InputProfile, values: np.ndarray) -> Iterator[Doubt]:
 
     low, high = profile.outer
     least, most = _believable(profile)
-    if low < 0.3 * profile.median or (low <= 2 and low % 1 == 0 and profile.median % 1 == 0):
-        least = min(least, 0)  # a count, or a measure that reaches down to nothing
     wrong = (profile.plausible.impossible(values) | (values < least) | (values > most)) & ~uncollected
     if profile.plausible.lowest is None:
         wrong &= values != 0  # training took zeros as they were
@@ -93,7 +94,7 @@ def _out_of_range(profile: InputProfile, values: np.ndarray) -> Iterator[Doubt]:
     rest = ~np.isnan(values) & ~wrong & ~uncollected
     margin = max((high - low) / 2, 1.0 if high - low >= 1 or high == low else 0)
     far = rest & (
-        (values < max(low - margin, low / 2 if low > 0 and least > 0 else -np.inf)) | (values > high + margin)
+        (values < max(low - margin, low / 2 if low > profile.median / 3 > 0 else -np.inf)) | (values > high + margin)
     )
     yield Doubt(
         far, f"is far outside the training range, which was mostly {usual}. Check it and its unit.", usable=True

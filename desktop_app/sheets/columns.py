@@ -8,13 +8,15 @@ import numpy as np
 from desktop_app.errors import PolyclinicError
 from desktop_app.sheets.cells import UNSAVED_FORMULA, Cells, number_text
 from desktop_app.sheets.column import LEVEL_KINDS, Column, Kind
-from desktop_app.sheets.dates import is_date, read_dates
+from desktop_app.sheets.dates import read_dates
 from desktop_app.sheets.findings import Finding, counted, quoted
 from desktop_app.sheets.headers import unit_in
 from desktop_app.sheets.levels import read_levels
-from desktop_app.sheets.numbers import Numbers, NumberScan
+from desktop_app.sheets.numbers import Numbers, NumberScan, holds_pairs
 from desktop_app.sheets.plausibility import Plausible, judge, quantile
 from desktop_app.sheets.words import NO, fold, is_missing
+
+_UNLESS_KEPT = "Training treats such values as missing, unless you choose to keep them."
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,9 @@ def read_column(name: str, cells: Cells, kind: Kind, marks: Marks, scan: NumberS
     else:
         text = cells.as_text()
         column = Column(name, kind, text, np.where(text.where(is_missing), -1, text.codes))
+        if kind == "text" and holds_pairs(text.texts[1:30]):
+            message = "The cells hold two numbers, as in 120/80. To use them, give each number a column of its own."
+            column = replace(column, findings=(Finding("pairs", name, message, serious=True),))
     if UNSAVED_FORMULA in cells.texts:
         message = "{cells} with a formula but no saved result. Open the file in Excel and save it again."
         notes = _about("formula", name, cells, cells.where(UNSAVED_FORMULA.__eq__), message, serious=True)
@@ -83,7 +88,12 @@ def _reinterpreted(name: str, cells: Cells, numbers: Numbers) -> Iterator[Findin
     notes = [
         ("censored", numbers.sides != 0, "{cells} at the limit of the test, read as that limit.", False),
         ("unit", numbers.with_unit, "{cells} read without the unit or flag after the number.", False),
-        ("other_unit", numbers.other_unit, f"{{cells}} in another unit than {unit}, treated as missing.", True),
+        (
+            "other_unit",
+            numbers.other_unit,
+            f"{{cells}} with a remark, or in another unit than {unit}; treated as missing.",
+            True,
+        ),
         ("unreadable", numbers.unreadable, "{cells} not readable as a number, treated as missing.", True),
         ("marks", numbers.grouped, "{cells} read with a thousands mark." + guess, both or numbers.guessed),
     ]
@@ -101,10 +111,10 @@ def _doubts(name: str, cells: Cells, values: np.ndarray, ordered: np.ndarray, ru
         return
     if rule.not_measured:
         codes = " and ".join("zero" if code == 0 else number_text(code) for code in rule.not_measured)
-        message = f"{{cells}} where {codes} seems to stand for “not measured”, treated as missing in training."
+        message = f"{{cells}} where {codes} seems to stand for “not measured”. {_UNLESS_KEPT}"
         yield from _about("not_measured", name, cells, rule.uncollected(values), message, serious=True)
     if rule.doubtful(ordered[[0, -1]]).any():
-        message = "{cells} with an impossible value, treated as missing in training."
+        message = f"{{cells}} with an impossible value. {_UNLESS_KEPT}"
         yield from _about("impossible", name, cells, rule.impossible(values), message, serious=True)
     low, high = quantile(ordered, 0.05), quantile(ordered, 0.95)
     low, high = low - 8 * (high - low), high + 8 * (high - low)
@@ -131,7 +141,7 @@ def _dated(name: str, cells: Cells) -> Column:
     dates = read_dates(cells)
     unread = np.isnat(dates.values)
     if unread.any():
-        unread &= ~cells.where(lambda text: is_missing(text) or (":" in text and is_date(text)))
+        unread &= ~cells.where(is_missing)
     findings = list(_about("unreadable", name, cells, unread, "{cells} not readable as a date, treated as missing."))
     if dates.guessed:
         message = "The dates do not show whether the day or the month comes first. Where in doubt, the day does."

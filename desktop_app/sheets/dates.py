@@ -69,10 +69,12 @@ def _readings(text: str) -> tuple[date | None, date | None]:
     return (_day(int(year), months[-1], int(day)),) * 2
 
 
+def is_time(text: str) -> bool:
+    return _TIME.fullmatch(text) is not None
+
+
 def is_date(text: str) -> bool:
-    """Also true of a time of day alone."""
-    day = _TIME.sub("", text)
-    return any(_readings(day)) if day else bool(text)
+    return is_time(text) or any(_readings(_TIME.sub("", text)))
 
 
 def _from_number(number: str) -> str:

@@ -24,6 +24,7 @@ TOPICS = {
     "impossible": "Impossible values",
     "extreme": "Values far from the rest",
     "blank_answer": "Blanks that may be an answer",
+    "pairs": "Two numbers in a cell",
     "empty": "An empty column",
     "duplicates": "Duplicate rows",
     "repeat_visits": "Repeat visits",

@@ -15,7 +15,7 @@ _RECORD = (
     r"record|chart|case|card|file|hospital|nhs|visit|encounter|admission|sample|specimen|accession|serial|row|dossier"
     r"|fall|historia|карты|истории"
 )
-_NUMBER = r"id|no|nr|num|nbr|number|code|ref|key|identifier|n|numero|nummer|codigo|номер|код|编号|号|番号"
+_NUMBER = r"id|no|nr|num|nbr|number|code|ref|key|identifier|n|numero|numer|nummer|codigo|номер|код|编号|号|番号"
 _JOIN = r" ?((de|du|del|do) )?"
 _PATIENT_ID = re.compile(
     rf"({_PERSON}) ?({_NUMBER})|({_NUMBER}){_JOIN}({_PERSON})|mrn|pid|u?subjid|seqn|ssn|pesel|ipp|nhc|uhid"
@@ -89,7 +89,8 @@ def names_date(name: str) -> bool:
 
 
 def names_outcome(name: str) -> bool:
-    return _OUTCOME.search(name_words(name)) is not None
+    words = name_words(name)
+    return _OUTCOME.search(words) is not None and len(words.split()) <= 2
 
 
 def is_unit(text: str) -> bool:

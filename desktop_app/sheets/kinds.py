@@ -8,8 +8,8 @@ import numpy as np
 from desktop_app.sheets import headers
 from desktop_app.sheets.cells import Cells
 from desktop_app.sheets.column import Kind
-from desktop_app.sheets.dates import is_date, is_date_number
-from desktop_app.sheets.numbers import NumberScan, parse_number, unit_key
+from desktop_app.sheets.dates import is_date, is_date_number, is_time
+from desktop_app.sheets.numbers import NumberScan, holds_pairs, parse_number, unit_key
 from desktop_app.sheets.plausibility import is_measure
 from desktop_app.sheets.words import UNDECIDED, fold, is_missing
 
@@ -82,7 +82,7 @@ def _number_kind(name: str, scan: NumberScan, first: bool) -> Kind:
     steps = np.diff(values)
     counting = unique and distinct >= 10 and (steps == 1).mean() > 0.9 and (first or low <= 1)
     visits = first and distinct >= 20 and low >= 1 and np.isin(steps, (0, 1)).all()
-    serial = distinct >= 10 and (values % 10 != 0).mean() > 0.5 and (low >= 1e7 or (first and unique and low >= 1e4))
+    serial = distinct >= 10 and (values % 10 != 0).mean() > 0.5 and (low >= 1e7 or (first and low >= 1e4))
     return "id" if counting or visits or (serial and high < 10 * low) else "numeric"
 
 
@@ -94,9 +94,7 @@ def _word_kind(cells: Cells, sample: list[str], first: bool) -> Kind:
         distinct = len({fold(text) for text in cells.texts if not is_missing(text)})
     if np.mean([len(text) for text in sample]) > 60:
         return "text"
-    coded = _share(
-        sample, lambda text: re.fullmatch(r"[\w./-]*\d[\w./-]*", text) and not re.fullmatch(r"\d+/\d+", text)
-    )
+    coded = _share(sample, re.compile(r"[\w./-]*\d[\w./-]*").fullmatch)
     if distinct >= 10 and distinct > filled / 2:
         return "id" if coded > 0.9 and distinct > 0.8 * filled else "text"
     if first and coded > 0.9 and (distinct == filled or (distinct >= 20 and distinct > filled / 30)):
@@ -115,8 +113,8 @@ def propose(name: str, cells: Cells, first: bool) -> tuple[Kind, NumberScan | No
         return "text", None
     few = list(dict.fromkeys(sample))[:30]
     if few and _share(few, is_date) > 0.6:
-        return "date", None
-    if headers.names_prose(name):
+        return ("text" if _share(few, is_time) > 0.6 else "date"), None
+    if headers.names_prose(name) or holds_pairs(few):
         return "text", None
     if mostly_stored or any(map(parse_number, few)):
         scan = NumberScan(cells)

@@ -9,7 +9,7 @@ import numpy as np
 
 from desktop_app.sheets.cells import Cells, number_text
 from desktop_app.sheets.numbers import parse_number
-from desktop_app.sheets.words import MINUS_SIGNS, NEGATIVE, OPPOSITES, POSITIVE, SCALES, fold, is_missing
+from desktop_app.sheets.words import MINUS_SIGNS, OPPOSITES, SCALES, fold, is_missing
 
 _BAND = re.compile(
     r"[\[(]?(?P<below><=?|≤|under|less than)?(?P<above>>=?|≥|over|more than)? ?(?P<from>\d+(?:[.,]\d+)?)"
@@ -102,25 +102,27 @@ def read_levels(cells: Cells) -> Levels:
     return Levels(codes.take(cells.codes), tuple(names), ordered, respelled.take(cells.codes))
 
 
-def level_finder(levels: Sequence[str]) -> Callable[[str], int | None]:
-    """The function that gives a text's place among known levels: -1 for a gap, None for an unknown answer."""
-    lookups = []
+def find_levels(levels: Sequence[str], texts: Sequence[str]) -> list[int | None]:
+    """Each text's place among known levels: -1 for a gap, and None for an unknown answer."""
+    places: list[int | None] = [None] * len(texts)
     for key in (str, _word, _meaning):
-        keys = [key(level) for level in levels]
-        if len(set(keys)) == len(keys):
-            lookups.append((key, {word: place for place, word in enumerate(keys)}))
+        known = {key(level): place for place, level in enumerate(levels)}
+        if len(known) == len(levels):
+            places = [
+                known.get(key(text)) if place is None else place for text, place in zip(texts, places, strict=True)
+            ]
+    places = [-1 if place is None and is_missing(text) else place for text, place in zip(texts, places, strict=True)]
     meanings = [_meaning(level) for level in levels]
-    if pair := _opposites(set(meanings)):
-        # Numbers are codes of the clinic's own choosing, so they never stand for a sex or a test result.
-        sides = {word: place for place, own in enumerate(meanings) for side in pair if own in side for word in side}
-        if not _minus_is_level(levels) and pair == (NEGATIVE, POSITIVE):
-            sides.pop("-", None)
-        lookups.append((_meaning, sides))
-
-    def find(text: str) -> int | None:
-        for key, places in lookups:
-            if (place := places.get(key(text))) is not None:
-                return place
-        return -1 if is_missing(text) else None
-
-    return find
+    if not (pair := _opposites(set(meanings))):
+        return places
+    sides = {word: place for place, own in enumerate(meanings) for side in pair if own in side for word in side}
+    words = [_meaning(text) for text in texts]
+    if any(word not in sides and (word.isdecimal() or word == "m") for word in words) or (
+        "f" in words and {"0", "1"} == set(meanings)
+    ):
+        return places  # beside 2, a 1 need not mean yes; and F may be a sex, not “false”
+    signs = _minus_is_level(texts)
+    return [
+        sides.get(word, place) if place is None or (place == -1 and signs) else place
+        for word, place in zip(words, places, strict=True)
+    ]

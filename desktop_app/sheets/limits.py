@@ -5,9 +5,10 @@ from desktop_app.errors import PolyclinicError
 MAX_ROWS = 1_048_576  # as in Excel
 MAX_COLUMNS = 5_000
 MAX_CELLS = 64_000_000
+MAX_WORKBOOK_CELLS = 30_000_000  # a workbook is held in memory whole, blanks included
 MAX_CELL_LENGTH = 32_767  # as in Excel
 MAX_FILE_BYTES = 600_000_000
-MAX_UNPACKED_BYTES = 2_500_000_000
+MAX_UNPACKED_BYTES = 1_500_000_000
 MAX_PART_BYTES = 300_000_000  # for the parts of a workbook that are held in memory whole
 
 
@@ -23,6 +24,11 @@ def check_shape(rows: int, columns: int) -> None:
     _check(rows, MAX_ROWS, "rows")
     _check(columns, MAX_COLUMNS, "columns")
     _check(rows * columns, MAX_CELLS, "cells")
+
+
+def check_workbook_shape(rows: int, columns: int) -> None:
+    check_shape(rows, columns)
+    _check(rows * columns, MAX_WORKBOOK_CELLS, "cells in one sheet, blanks included")
 
 
 def check_cell_length(length: int) -> None:

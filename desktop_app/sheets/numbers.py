@@ -10,13 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from desktop_app.sheets.cells import LARGEST, Cells
+from desktop_app.sheets.headers import is_unit
 from desktop_app.sheets.words import fold, is_missing
 
 _PLAIN = re.compile(r"-?(?:[0-9]{1,18}|(?:0|[0-9]{4,18})\.[0-9]+|[0-9]{1,3}\.(?:[0-9]{1,2}|[0-9]{4,}))")
 _TYPED = re.compile(
     r"(?P<side><=|>=|=<|=>|[<>≤≥⩽⩾~≈])?\s*(?P<sign>[-+−–])?\s?"
     r"(?P<digits>[0-9]{1,3}(?:[ '’][0-9]{3})+(?:[.,][0-9]+)?|[.,]?[0-9][0-9.,]*)(?P<power>[eE][-+]?[0-9]{1,3})?"
-    r"\s*(?P<unit>(?:[x×*]\s?10\^?[0-9]+|10\^[0-9]+)?(?:[^\W\d_]|[%‰°]|/\s?[^\W\d_]).{0,19}?)??"
+    r"\s*(?P<unit>(?:[x×*]\s?10\^?[0-9]+|10\^[0-9]+)?(?:[^\W\d_]|[%‰°]|/\s?[^\W\d_])(?:(?! \d).){0,19}?)??"
     r"\s*(?:[*!↑↓]+|\((?:H|L)\))?"
 )
 _EITHER_WAY = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
@@ -179,17 +180,24 @@ class NumberScan:
             # A unit is often typed just because it is not the usual one, so it must agree with the bare numbers.
             totals = {unit: self.cells.counts[of_texts == keys[unit]].sum() for unit, _ in counts.most_common(10)}
             for unit in sorted(totals, key=lambda unit: -totals[unit]):
-                if len(bare) <= totals[unit] or _alike(values[of_texts == keys[unit]], bare):
+                if len(bare) <= totals[unit] or _alike(unit, values[of_texts == keys[unit]], bare):
                     expected = unit
                     break
         return expected, self.with_unit & (of_texts != unit_key(expected))
 
 
-def _alike(values: np.ndarray, others: np.ndarray) -> bool:
+def _alike(unit: str, values: np.ndarray, others: np.ndarray) -> bool:
+    """A laboratory's units mostly lie far apart, but pounds and kilograms do not."""
     low, high = np.quantile(others, [0.02, 0.98])
-    return bool(low - abs(low) / 3 <= np.median(values) <= high + abs(high) / 3)
+    factor = 3 if "/" in unit or unit == "%" else 1.3
+    return is_unit(unit) and bool(min(low / factor, low * factor) <= np.median(values) <= high * factor)
 
 
 def file_decimal(votes: Counter[str]) -> str | None:
     """The decimal mark of a file, unless its numbers disagree or say nothing."""
     return next((mark for mark in ".," if votes[mark] > 4 * votes[_OTHER_MARK[mark]]), None)
+
+
+def holds_pairs(texts: list[str]) -> bool:
+    """Whether cells are mostly like a blood pressure of 120/80."""
+    return sum(bool(re.match(r"\d{2,3} ?/ ?\d{2,3}(?![\d/])", text)) for text in texts) > max(len(texts) / 2, 5)

@@ -13,12 +13,13 @@ from desktop_app.sheets.column import LEVEL_KINDS, Column, Kind
 from desktop_app.sheets.columns import Marks, check_usable, read_column
 from desktop_app.sheets.findings import SMALLEST_GROUP, quoted
 from desktop_app.sheets.headers import names_outcome
-from desktop_app.sheets.levels import level_finder
+from desktop_app.sheets.levels import find_levels
 from desktop_app.sheets.numbers import unit_key
 from desktop_app.sheets.sheet import Sheet
 from desktop_app.sheets.words import NO, POSITIVE, UNDECIDED, YES, fold
 
 MAX_CLASSES = 20
+_UNKNOWN_CODES = {"9", "99", "999", "-9", "-99", "-999"}
 _UNDERSTOOD = (("no", "yes"), ("false", "true"), ("0", "1"))
 
 
@@ -79,13 +80,18 @@ def _unclear(level: str, counts: dict[str, int]) -> bool:
     """Whether a level is no verdict: “pending”, a slip of the keyboard, or a stray remark among yes and no."""
     if fold(level) in UNDECIDED:
         return True
+    if level in _UNKNOWN_CODES and len(counts) > 2 and set(counts) - _UNKNOWN_CODES <= set("012345"):
+        return True
     if counts[level] >= SMALLEST_GROUP:
         return False
     common = [fold(other) for other, count in counts.items() if count >= max(SMALLEST_GROUP, 4 * counts[level])]
     if len(common) == 2 and NO.intersection(common) and YES.intersection(common):
         return fold(level) not in YES | NO and not (level.isdecimal() and int(level) < 7)
-    digitless = not any(map(str.isdigit, level)) and len(level) > 4
-    return digitless and bool(get_close_matches(fold(level), common, cutoff=0.86))
+    word = fold(level)
+    if any(map(str.isdigit, word)) or len(word.split()[-1]) < 5:
+        return False  # one character may be all that tells “type 1” from “type 2”
+    swapped = any(sorted(word) == sorted(other) for other in common)
+    return swapped or bool(get_close_matches(word, common, cutoff=0.999 - 1 / len(word)))
 
 
 def _label(levels: Sequence[str]) -> str:
@@ -106,8 +112,7 @@ def choose_outcome(
         return Outcome(name, sides[::-1] if below else sides, cut=float(cut), below=below, unit=read.unit)
 
     counts = dict(zip(read.levels, read.counts, strict=True))
-    find = level_finder(read.levels)
-    places = {level: find(level.strip()) for level in positive}
+    places = dict(zip(positive, find_levels(read.levels, positive), strict=True))
     sick = [level for place, level in enumerate(read.levels) if place in places.values()]
     levels = [level for level in read.levels if level in sick or len(counts) > 200 or not _unclear(level, counts)]
     if len(levels) < 2:
@@ -167,9 +172,8 @@ def _classes(read: Column, outcome: Outcome) -> np.ndarray:
         return _cut(read, outcome)
     known = (*outcome.negative, *outcome.positive) if outcome.positive else outcome.classes
     classes = [0] * len(outcome.negative) + [1] * len(outcome.positive) if outcome.positive else range(len(known))
-    find = level_finder(known)
     counts = dict(zip(read.levels, read.counts, strict=True))
-    places = [find(level) for level in read.levels]
+    places = find_levels(known, read.levels)
     # Rare healthy answers are not stored by name. They are healthy only in a file that uses the same answers.
     open_ended = outcome.classes[0] == "other" and any(place is not None and place >= 0 for place in places)
     codes = []

@@ -1,5 +1,6 @@
 """New patients, from a file or a form, matched to a model's inputs."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -48,7 +49,8 @@ class Patients:
         texts = {}
         for name, value in zip(self.cells, self.X.iloc[row].tolist(), strict=True):
             if pd.isna(value):
-                texts[name] = self.cells[name].shown(row) if name in faulty else ""
+                shown = self.cells[name].shown(row)
+                texts[name] = shown if name in faulty and shown != _DECLARED_MISSING else ""
             else:
                 texts[name] = value if isinstance(value, str) else number_text(value, decimal)
         return texts
@@ -103,34 +105,45 @@ def match_patients(
             f"The file has no column for {quoted(absent, 30)}, which the model needs. Add or rename the column, "
             "or say which of the file's columns holds it."
         )
-    corrected: dict[str, dict[int, str]] = defaultdict(dict)
-    for (row, name), text in corrections.items():
-        corrected[name][row] = text
     cells, units = {}, {}
-    for profile in profiles:
-        name = profile.name
-        if source := _source(sheet, name, mapping):
-            column = sheet.column(source)
-            twin = sheet.find(f"{source} (2)")
-            unclaimed = twin and not mapping.get(name) and all(other.name != twin.name for other in profiles)
-            if twin and unclaimed and (sheet.texts(source) != sheet.texts(twin.name)).any():
+    keys = [name_key(re.sub(r" \(2\)$", "", name)) for name in sheet.names]
+    inputs = {profile.name for profile in profiles}
+    for name in (profile.name for profile in profiles):
+        if (source := _source(sheet, name, mapping)) is None:
+            cells[name] = Cells(np.ones(sheet.rows, dtype=np.int8), ["", _DECLARED_MISSING])
+            continue
+        if not mapping.get(name) and keys.count(key := name_key(source)) > 1:
+            twins = (other for other, its in zip(sheet.names, keys, strict=True) if its == key and other not in inputs)
+            if any((sheet.texts(source) != sheet.texts(twin)).any() for twin in twins):
                 raise PolyclinicError(f"The file has two columns named “{source}”. Remove or rename one of them.")
-            cells[name], units[name] = column.cells.answered(column.blank_answer), unit_in(source)
-        else:
-            cells[name] = Cells(np.ones(sheet.rows, dtype=np.int32), ["", _DECLARED_MISSING])
-        if changes := corrected.get(name):
-            cells[name] = cells[name].overwritten(
-                list(changes), [text.strip() or _DECLARED_MISSING for text in changes.values()]
-            )
+        column = sheet.column(source)
+        cells[name], units[name] = column.cells.answered(column.blank_answer), unit_in(source)
+    noted = _correct(cells, corrections)
     id_name = (id_column and _source(sheet, id_column, mapping)) or sheet.id_column
     ids = sheet.texts(id_name).tolist() if id_name else map(str, sheet.row_numbers.tolist())
-    return _checked(profiles, cells, units, sheet.marks, tuple(ids), id_name, doubtful_as_missing, progress)
+    table, refused, concerns = _checked(profiles, cells, units, sheet.marks, doubtful_as_missing, progress)
+    concerns |= {row: (*notes, *concerns.get(row, ())) for row, notes in noted.items()}
+    return Patients(table, tuple(ids), id_name, refused, concerns, cells)
+
+
+def _correct(cells: dict[str, Cells], corrections: Mapping[tuple[int, str], str]) -> dict[int, list[Concern]]:
+    """Changes `cells`, and says so for each row, since an exported list shows the file's own value."""
+    changes: dict[str, dict[int, str]] = defaultdict(dict)
+    noted = defaultdict(list)
+    for (row, name), text in corrections.items():
+        changes[name][row] = text.strip() or _DECLARED_MISSING
+        change = f"corrected to {quoted([text])}" if text.strip() else "declared missing"
+        noted[row].append(Concern(name, f"{name}: {quoted([cells[name].shown(row)])} was {change}.", False))
+    for name, texts in changes.items():
+        cells[name] = cells[name].overwritten(list(texts), texts.values())
+    return noted
 
 
 def read_form(profiles: Sequence[InputProfile], typed: Mapping[str, str], decimal: str = ".") -> Patients:
     """One patient. `decimal` is the locale's mark, which decides only where a number could be read both ways."""
-    cells = {profile.name: Cells.of([typed.get(profile.name, "")]) for profile in profiles}
-    return _checked(profiles, cells, {}, Marks(decimal, decimal), ("",), None, False, silent)
+    cells = {profile.name: Cells.of([typed.get(profile.name, "").strip() or _DECLARED_MISSING]) for profile in profiles}
+    table, refused, concerns = _checked(profiles, cells, {}, Marks(decimal, decimal), False, silent)
+    return Patients(table, ("",), None, refused, concerns, cells)
 
 
 def _checked(
@@ -138,14 +151,12 @@ def _checked(
     cells: dict[str, Cells],
     units: dict[str, str],
     marks: Marks,
-    ids: tuple[str, ...],
-    id_column: str | None,
     doubtful_as_missing: bool,
     progress: Progress,
-) -> Patients:
-    table = {}
+) -> tuple[pd.DataFrame, np.ndarray, dict[int, tuple[Concern, ...]]]:
+    table, rows = {}, len(cells[profiles[0].name])
     concerns: dict[int, list[Concern]] = defaultdict(list)
-    refused, gaps = np.zeros(len(ids), dtype=bool), np.zeros(len(ids), dtype=int)
+    refused, gaps = np.zeros(rows, dtype=bool), np.zeros(rows, dtype=int)
     for index, profile in enumerate(profiles):
         progress(Step(index / len(profiles)))
         name = profile.name
@@ -162,9 +173,13 @@ def _checked(
                 else " It counts as missing."
             )
             refused |= doubt.rows & refuses
+            by_text: dict[str, Concern] = {}
             for row in np.flatnonzero(doubt.rows).tolist():
-                message = f"{name}: {quoted([cells[name].shown(row)])} {doubt.message}{ending}"
-                concerns[row].append(Concern(name, message, refuses))
+                if (text := cells[name].shown(row)) not in by_text:
+                    by_text[text] = Concern(name, f"{name}: {quoted([text])} {doubt.message}{ending}", refuses)
+                concerns[row].append(by_text[text])
+                if not row % 4096:
+                    progress(Step(index / len(profiles)))
 
     inputs = len(profiles)
     usual_gaps = sum(profile.missing_share for profile in profiles)
@@ -177,4 +192,4 @@ def _checked(
         message = f"{gaps[row]} of the {inputs} inputs are missing, so the risk rests on too little to be sure of."
         concerns[row].append(Concern(None, message, False))
     by_row = {row: tuple(found) for row, found in sorted(concerns.items())}
-    return Patients(pd.DataFrame(table, copy=False), ids, id_column, refused, by_row, cells)
+    return pd.DataFrame(table, copy=False), refused, by_row

@@ -10,7 +10,7 @@ from desktop_app.sheets.findings import Finding, counted
 from desktop_app.sheets.words import UNDECIDED
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
-_COINCIDENCE = 0.01
+_COINCIDENCE = 0.02
 
 
 def _first_of(keys: np.ndarray) -> np.ndarray:
@@ -46,7 +46,7 @@ def first_copies(columns: Sequence[Column]) -> np.ndarray:
         expected = np.full(len(copies), float(len(rows)))
         for column in compared:
             codes = pd.factorize(_bits(column))[0]
-            expected *= (np.bincount(codes)[codes[copies]] - times + 1) / (len(rows) - times + 1)
+            expected *= (np.bincount(codes)[codes[copies]] - times + 0.5) / (len(rows) - times + 1)
         chance = copies[expected > _COINCIDENCE]
         first[chance] = chance
     return first

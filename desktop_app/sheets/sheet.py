@@ -13,7 +13,7 @@ from desktop_app.sheets.columns import Marks, read_column
 from desktop_app.sheets.findings import Finding, quoted
 from desktop_app.sheets.formats.grid import ReadOptions
 from desktop_app.sheets.headers import find_name, id_rank
-from desktop_app.sheets.levels import level_finder
+from desktop_app.sheets.levels import find_levels
 from desktop_app.sheets.numbers import parse_number
 from desktop_app.sheets.repeats import first_copies, first_visits, join_groups, repeat_findings
 
@@ -122,8 +122,7 @@ class Sheet:
 
 
 def _ordered(column: Column, order: Sequence[str]) -> Column:
-    find = level_finder(column.levels)
-    places = [place for level in order if (place := find(level)) is not None]
+    places = [place for place in find_levels(column.levels, order) if place is not None]
     if len(places) != len(order) or sorted(places) != list(range(len(column.levels))):
         raise PolyclinicError(f"The order of “{column.name}” must name each answer once: {quoted(column.levels, 20)}.")
     values = np.append(np.argsort(places), -1)[column.values]

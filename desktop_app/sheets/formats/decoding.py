@@ -1,16 +1,13 @@
 """The encoding of a text file."""
 
 import locale
-import re
-from itertools import islice
 
 from charset_normalizer import from_bytes
-
-from desktop_app.errors import PolyclinicError
 
 ENCODINGS = {
     "utf_8": "Unicode (UTF-8)",
     "utf_16": "Unicode (UTF-16)",
+    "utf_16_le": "Unicode (UTF-16 without a byte order mark)",
     "cp1252": "Western European",
     "cp1250": "Central European",
     "cp1251": "Cyrillic",
@@ -28,23 +25,18 @@ ENCODINGS = {
 _BLOCK = 1 << 16
 
 
-def _telling_part(data: bytes) -> bytes:
-    """The words that are not plain ASCII. A table's digits would drown them, and take long to weigh."""
-    if b"\0" in data[:_BLOCK]:
-        return data[:_BLOCK]
-    starts = (start for start in range(0, len(data), _BLOCK) if not data[start : start + _BLOCK].isascii())
-    words: dict[bytes, None] = {}
-    for start in islice(starts, 8):
-        cells = re.split(rb"[\r\n,;\t]", data[max(start - 500, 0) : start + _BLOCK + 500])
-        whole = cells[bool(start) : -1 if start + _BLOCK + 500 < len(data) else None]
-        words |= dict.fromkeys(cell for cell in whole if not cell.isascii())
-    return b" ".join(words) or b" "
+def _sample(data: bytes) -> bytes:
+    """Whole lines from where the file first leaves plain ASCII, since all of a long one would take seconds to weigh."""
+    first = next((at for at in range(0, len(data), _BLOCK) if not data[at : at + _BLOCK].isascii()), None)
+    if first is None:
+        return data[:100]
+    start, end = data.rfind(b"\n", 0, first) + 1, data.find(b"\n", first + _BLOCK) + 1
+    return data[start : end - end % 2] if end else data[start:]  # an even length suits UTF-16 too
 
 
 def find_encoding(data: bytes) -> str:
     local = locale.getencoding()
-    candidates = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", local if local.startswith("cp") else "cp1252"]
-    best = from_bytes(_telling_part(data), cp_isolation=[*candidates, "cp1251", "gb18030", "cp932"], threshold=1).best()
-    if best is None:
-        raise PolyclinicError("The file is not a spreadsheet, or its text is in an unusual encoding: choose that.")
-    return best.encoding
+    candidates = ["utf_8", "utf_16", local if local.startswith("cp") else "cp1252", "cp1251", "gb18030", "cp932"]
+    matches = {match.encoding: match.chaos for match in from_bytes(_sample(data), cp_isolation=candidates, threshold=1)}
+    # A table has too few words to rank by language, as `best()` does: that reads “µmol” as Chinese.
+    return min(candidates, key=lambda name: (name not in matches, name != "utf_8", matches.get(name, 0)))

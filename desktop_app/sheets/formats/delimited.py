@@ -38,6 +38,8 @@ def _split(text: str, separator: str, rows: int) -> list[list[str]]:
 def _find_separator(text: str) -> str:
     """The one that cuts most lines into the same number of cells. A comma may be a decimal mark, so it loses ties."""
     start = "".join(text[:100_000].splitlines(keepends=True)[:80])
+    if re.fullmatch(r"[^,;|\t\r\n]+(?:[\r\n]+-?\d+(?:,\d+)?)+\s*", start):
+        return ";"  # one column, perhaps with decimal commas
 
     def score(separator: str) -> float:
         rows = [row for row in _split(start, separator, 60) if any(row)] if separator in start else []
@@ -77,7 +79,7 @@ def read_delimited(data: bytes, encoding: str, options: ReadOptions, progress: P
     if b"\0" in data:
         data = data.rstrip(b"\0")
     if b"\0" in data or len(re.findall(rb"[\x01-\x08\x0e-\x19]", data[:10_000])) > 2:
-        raise PolyclinicError("The file is damaged, or not a spreadsheet: it holds neither plain text nor a workbook.")
+        raise PolyclinicError("The file is damaged or not a spreadsheet, or else its encoding must be chosen.")
     if b"\r\r\n" in data[:_HEAD_BYTES]:
         data = data.replace(b"\r\r\n", b"\n")
     text = data[:_HEAD_BYTES].decode(errors="ignore")

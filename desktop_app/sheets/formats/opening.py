@@ -53,7 +53,8 @@ def read_grid(path: Path, options: ReadOptions, progress: Progress) -> Grid:
         return read_delimited(data, encoding, replace(options, sheet=None, encoding=encoding), progress)
     except UnicodeError:
         raise PolyclinicError(
-            f"The file's text is not all in the encoding {encoding}. Choose its encoding, or save it as CSV UTF-8."
+            f"The file is not a spreadsheet, or not all its text is in the encoding {encoding}. "
+            "Choose its encoding, or save it as CSV UTF-8."
         ) from None
     except LookupError as error:
         if type(error) is not LookupError:

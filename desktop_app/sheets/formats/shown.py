@@ -14,7 +14,7 @@ from desktop_app.errors import PolyclinicError
 from desktop_app.progress import Progress, Step
 from desktop_app.sheets.cells import NUMBER, UNSAVED_FORMULA, Cells, CellsBuilder, number_text
 from desktop_app.sheets.formats.grid import damaged
-from desktop_app.sheets.limits import check_shape
+from desktop_app.sheets.limits import check_workbook_shape
 from desktop_app.sheets.threads import in_background
 
 PERCENT = "%"
@@ -106,7 +106,7 @@ class _OdsSurvey:
             self._is_number = kind == "float"
             if kind:
                 self._width = max(self._width, self._column + self._columns)
-                check_shape(self._row + self._rows, self._width)
+                check_workbook_shape(self._row + self._rows, self._width)
             if kind == "percentage":
                 self._note(PERCENT)
             elif kind is None and "table:formula" in attributes and "calcext:value-type" not in attributes:
@@ -124,7 +124,7 @@ class _OdsSurvey:
             self._note("0" * len(text))
 
     def _note(self, effect: str) -> None:
-        check_shape(self._row + self._rows, self._column + self._columns)
+        check_workbook_shape(self._row + self._rows, self._column + self._columns)
         for column in range(self._column, self._column + self._columns):
             self._formats[column, effect].extend(range(self._row, self._row + self._rows))
 

@@ -9,17 +9,20 @@ import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
+from itertools import pairwise
 from xml.etree import ElementTree
 
 from desktop_app.progress import Progress, Step, part
 from desktop_app.sheets.cells import UNSAVED_FORMULA
 from desktop_app.sheets.formats.shown import PERCENT, Formats, effect_of
-from desktop_app.sheets.limits import check_cell_length, check_shape
+from desktop_app.sheets.limits import check_cell_length, check_workbook_shape
 
 _BLOCK = 1 << 20
 _LONGEST_ROW = 1 << 25
 _BUILT_IN = {"9": PERCENT, "10": PERCENT}
-_PLACE = re.compile(rb"""\sr=["']([A-Z]+)([0-9]+)""")
+_ROW = re.compile(rb'row(?<=[<:]row)(?<!</row)(?= |>)(?:[^>]*? r="([0-9]+)")?')
+_CELL = re.compile(rb"<(?:\w+:)?c\b[^>]*")
+_PLACE = re.compile(rb' r="([A-Z]{1,4})([0-9]+)')
 _UNSAVED = re.compile(rb"(?:f>|<f [^>]*/>)(?:<(?:\w+:)?v ?/>|<(?:\w+:)?v></(?:\w+:)?v>)?</(?:\w+:)?c>")
 
 
@@ -52,47 +55,48 @@ def _whole_rows(archive: zipfile.ZipFile, name: str, progress: Progress) -> Iter
     with archive.open(name) as stream:
         while block := stream.read(_BLOCK):
             progress(Step(stream.tell() / size))
-            rows, end, rest = (rest + block).rpartition(b"row>")
+            block = rest + block
+            closing = next((tag for tag in (b"</row>", b":row>") if tag in block), b"</row>")
+            rows, end, rest = block.rpartition(closing)
             if len(rest) > _LONGEST_ROW:
                 check_cell_length(len(rest))
             yield rows + end
 
 
-def _cell_tag(block: bytes, inside: int) -> bytes:
-    """The opening tag of the cell that holds this position."""
-    start = block.rfind(b' r="', 0, inside)
-    return block[block.rfind(b"<", 0, start) : block.find(b">", start)] if start >= 0 else b""
+def _cell_at(block: bytes, start: int, inside: int, row: int) -> tuple[int, int, bytes]:
+    """The row, column and opening tag of the cell around a position, in the row that begins at `start`."""
+    named = max(block.rfind(b' r="', start, inside + 1), start)
+    if place := _PLACE.match(block, named):
+        return int(place[2]) - 1, _column_index(place[1]), block[block.rfind(b"<", 0, named) : block.find(b">", named)]
+    tags = _CELL.findall(block, start, block.find(b">", inside) + 1)  # some programs leave cells unnamed
+    return row, len(tags) - 1, tags[-1] if tags else b""
 
 
 def _survey(archive: zipfile.ZipFile, name: str, effects: dict[bytes, str], progress: Progress) -> Formats:
     formats: Formats = defaultdict(list)
     styled = re.compile(rb' s="(%b)"[^>/]*>' % b"|".join(effects)) if effects else None
-    row_ends = re.compile(rb"</(?:\w+:)?row>")
-    height = width = 0
-    uncalculated = False
+    row, height, width = -1, 0, 0
     for block in _whole_rows(archive, name, progress):
-        # The last value of a row is its rightmost. Empty cells that only have a style take no room.
-        start = 0
-        for end in row_ends.finditer(block):
-            last = max(
-                block.rfind(b"v>", start, end.start()), block.rfind(b"is>", max(start, end.start() - 4096), end.start())
-            )
-            if last >= 0:
-                place = _PLACE.search(_cell_tag(block, last))
-                height = max(height, int(place[2])) if place else height + 1
-                width = max(width, _column_index(place[1][:4]) + 1 if place else 1)
-            start = end.end()
-        check_shape(height, width)
-        for match in styled.finditer(block) if styled else ():
-            if place := _PLACE.search(block, block.rfind(b"<", 0, match.start()), match.end()):
-                formats[_column_index(place[1][:4]), effects[match[1]]].append(int(place[2]) - 1)
-        uncalculated = b"f>" in block or b"<f " in block
-        for match in _UNSAVED.finditer(block) if uncalculated else ():
-            tag = _cell_tag(block, match.start())
-            blank_result = b't="str"' in tag and b"v" in match[0][-12:]
-            if (place := _PLACE.search(tag)) and not blank_result:
-                check_shape(int(place[2]), _column_index(place[1][:4]) + 1)
-                formats[_column_index(place[1][:4]), UNSAVED_FORMULA].append(int(place[2]) - 1)
+        has_formulas = b"f>" in block or b"<f " in block
+        starts = [(match.start(), match[1]) for match in _ROW.finditer(block)]
+        for (start, number), (end, _) in pairwise([*starts, (len(block), b"")]):
+            row = int(number) - 1 if number else row + 1
+            # A row's last value is its rightmost. Empty cells that only have a style take no room.
+            last = max(block.rfind(b"v>", start, end), start)
+            last = max(block.rfind(b"is>", last, end), last)
+            if last > start:
+                place = _cell_at(block, start, last, row)
+                height, width = max(height, place[0] + 1), max(width, place[1] + 1)
+            for match in styled.finditer(block, start, end) if styled else ():
+                place = _cell_at(block, start, match.end() - 1, row)
+                if place[1] >= 0:  # not the style of the row itself
+                    formats[place[1], effects[match[1]]].append(place[0])
+            for match in _UNSAVED.finditer(block, start, end) if has_formulas else ():
+                place = _cell_at(block, start, match.start(), row)
+                if not (b't="str"' in place[2] and b"v" in match[0][-12:]):  # the result is an empty text
+                    formats[place[1], UNSAVED_FORMULA].append(place[0])
+                    width = max(width, place[1] + 1)
+        check_workbook_shape(height, width)
     return formats
 
 

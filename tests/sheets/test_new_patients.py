@@ -1,0 +1,140 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from desktop_app.errors import PolyclinicError
+from desktop_app.sheets import absent_inputs, match_patients, read_form, suggest_mapping
+
+PATIENT = {"Age": "50", "Sex": "F", "Exercise": "None", "Glucose": "6.1", "Platelets": "254000"}
+
+
+@pytest.fixture
+def cohort(read, clinic, cohort_of):
+    return cohort_of(read(clinic))
+
+
+@pytest.fixture
+def one(table, cohort):
+    """Matches a file of one patient."""
+
+    def match(changes, **how):
+        return match_patients(
+            table({name: [cell] for name, cell in (PATIENT | changes).items()}), cohort.profiles, **how
+        )
+
+    return match
+
+
+def test_order_case_and_spacing_do_not_matter(read, clinic, cohort):
+    clinic[0] = [" ".join(name.upper()) for name in clinic[0]]
+    patients = match_patients(read([row[::-1] for row in clinic]), cohort.profiles, "Card no")
+    pd.testing.assert_frame_equal(patients.X, cohort.X)
+    assert (patients.ids, patients.concerns) == (cohort.ids, {})
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [{"Sex": "female"}, {"Glucose": "6,100"}, {"Glucose": "6.1 mmol/L"}, {"Glucose": "6,1", "Platelets": "254.000"}],
+)
+def test_one_row_reads_as_the_models_kinds(one, changes):
+    patients = one(changes)
+    assert patients.X.iloc[0].tolist() == [50, "F", "None", 6.1, 254000]
+    assert not patients.concerns
+
+
+@pytest.mark.parametrize(
+    ("name", "cell", "result"),
+    [
+        ("Glucose", "110", "refused"),
+        ("Glucose", "0", "refused"),
+        ("Glucose", "-6", "refused"),
+        ("Glucose", "6..1", "refused"),
+        ("Platelets", "254", "refused"),
+        ("Age", "455", "refused"),
+        ("Glucose", "25", "used"),
+        ("Age", "3", "used"),
+        ("Glucose", "clotted", "gap"),
+        ("Exercise", "Athlete", "gap"),
+    ],
+)
+def test_doubtful_values(one, name, cell, result):
+    patients = one({name: cell})
+    (warning,) = patients.warnings(0)
+    assert name in warning and cell in warning
+    assert patients.refused[0] == (result == "refused")
+    assert pd.isna(patients.X[name][0]) == (result != "used")
+
+
+def test_a_refused_value_can_be_corrected_or_declared_missing(one):
+    assert one({"Glucose": "110"}, corrections={(0, "Glucose"): "6,1"}).X["Glucose"][0] == 6.1
+    for how in ({"corrections": {(0, "Glucose"): ""}}, {"doubtful_as_missing": True}):
+        patients = one({"Glucose": "110"}, **how)
+        assert not patients.refused[0] and np.isnan(patients.X["Glucose"][0])
+
+
+def test_too_many_gaps(one):
+    assert not one({"Age": ""}).concerns
+    assert "3 of the 5" in one({"Age": "", "Sex": "", "Glucose": ""}).warnings(0)[0]
+    assert one(dict.fromkeys(PATIENT, "") | {"ID": "17"}).refused[0]
+
+
+def test_absent_columns_are_named_and_can_be_mapped(read, clinic, cohort):
+    clinic[0][5] = "Fasting glucose"
+    sheet = read(clinic)
+    with pytest.raises(PolyclinicError, match="“Glucose”"):
+        match_patients(sheet, cohort.profiles)
+    mapping = suggest_mapping(sheet, cohort.profiles)
+    assert mapping == {"Glucose": "Fasting glucose"}
+    assert absent_inputs(sheet, cohort.profiles, {"Glucose": "Gone"}) == ("Glucose",)
+    pd.testing.assert_frame_equal(match_patients(sheet, cohort.profiles, mapping=mapping).X, cohort.X)
+    assert match_patients(sheet, cohort.profiles, mapping={"Glucose": None}).X["Glucose"].isna().all()
+
+
+def test_two_columns_for_one_input_are_refused(one):
+    with pytest.raises(PolyclinicError, match="two columns"):
+        one({"Glucose ": "9.9"})
+    with pytest.raises(PolyclinicError, match="two columns"):
+        one({"GLUCOSE": "9.9"})
+
+
+def test_units_in_headers_and_whole_files(table, cohort_of):
+    weights = np.random.default_rng(0).normal(75, 10, 60).round(1)
+    profiles = cohort_of(table({"Mass (kg)": weights, "Sick": [0, 1] * 30})).profiles
+    pounds = (weights * 2.2).round(1)
+    assert match_patients(table({"Mass (lb)": pounds}), profiles, mapping={"Mass (kg)": "Mass (lb)"}).refused.all()
+    assert len(match_patients(table({"Mass (kg)": pounds}), profiles).concerns) == 60
+
+
+def test_codes_and_blanks_mean_what_they_did_in_training(read, clinic, cohort_of):
+    for row in clinic[1:8]:
+        row[3], row[5] = "", "0"
+    sheet = read(clinic).with_blank_answer("Sex", "not given")
+    cohort = cohort_of(sheet)
+    patients = match_patients(read(clinic), cohort.profiles)
+    pd.testing.assert_frame_equal(patients.X, cohort.X)
+    assert cohort.X["Glucose"].isna().sum() == (cohort.X["Sex"] == "not given").sum() == 7
+    assert not patients.refused.any()
+    kept = cohort_of(sheet.with_doubtful_kept("Glucose"))
+    assert kept.X["Glucose"][0] == match_patients(sheet, kept.profiles).X["Glucose"][0] == 0
+
+
+@pytest.mark.parametrize("draw", ["normal", "lognormal", "counts", "mostly zero", "signed"])
+def test_ordinary_patients_get_a_result(table, cohort_of, draw):
+    random = np.random.default_rng(2)
+    values = {
+        "normal": random.normal(100, 25, 3100).clip(5),
+        "lognormal": random.lognormal(1, 1.1, 3100),
+        "counts": random.poisson(4, 3100),
+        "mostly zero": random.exponential(10, 3100) * (random.random(3100) < 0.1),
+        "signed": random.normal(2.2, 1, 3100),
+    }[draw].round(2)
+    profiles = cohort_of(table({"Lab": values[:100], "Sick": [0, 1] * 50})).profiles
+    assert match_patients(table({"Lab": values[100:]}), profiles).refused.mean() <= 0.001
+
+
+def test_the_form_follows_the_locale_and_gives_a_row_back(one, cohort):
+    german = read_form(cohort.profiles, PATIENT | {"Glucose": "6,125", "Platelets": "254.000"}, decimal=",")
+    assert german.X.iloc[0].tolist() == [50, "F", "None", 6.125, 254000]
+    assert read_form(cohort.profiles, PATIENT, decimal=",").X["Glucose"][0] == 6.1
+    pd.testing.assert_frame_equal(read_form(cohort.profiles, german.typed(0, ","), ",").X, german.X)
+    assert read_form(cohort.profiles, one({"Glucose": "110"}).typed(0)).refused[0]

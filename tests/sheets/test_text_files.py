@@ -1,0 +1,156 @@
+import numpy as np
+import pytest
+
+from desktop_app.errors import Cancelled, PolyclinicError
+from desktop_app.sheets import ReadOptions, limits, read_sheet
+from desktop_app.sheets.formats import blocks, delimited
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    """Makes a short file take the way of a long one."""
+    monkeypatch.setattr(blocks, "_BLOCK_BYTES", 3000)
+    monkeypatch.setattr(delimited, "_SHORT_FILE", 0)
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_separators_and_unicode(read, clinic, same_as_clean, separator, encoding):
+    same_as_clean(read(clinic, separator=separator, encoding=encoding))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names", "answers"),
+    [
+        ("cp1252", ["Âge", "Fumeur"], ["très peu", "jamais"]),
+        ("cp1252", ["Größe", "Raucher"], ["früher", "nie"]),
+        ("cp1252", ["Creatinine µmol/L", "Smoker"], ["yes", "no"]),
+        ("cp1252", ["Temperature °C", "Smoker"], ["yes", "no"]),
+        ("cp1252", ["Años", "Fumador"], ["sí", "no"]),
+        ("cp1252", ["Pressão", "Fumante"], ["sim", "não"]),
+        ("cp1252", ["Age", "Région"], ["Nord", "Sud"]),
+        ("cp1252", ["Ålder", "Kön"], ["man", "kvinna"]),
+        ("cp1252", ["BMI kg/m²", "Smoker"], ["doesn’t", "does"]),
+        ("cp1251", ["Возраст", "Пол"], ["муж", "жен"]),
+        ("cp1251", ["Вік", "Стать"], ["ч", "ж"]),
+        ("gb18030", ["年龄", "性别"], ["男", "女"]),
+        ("gb18030", ["血糖", "吸烟"], ["是", "否"]),
+        ("cp932", ["年齢", "喫煙"], ["はい", "いいえ"]),
+        ("cp932", ["年齢", "性別"], ["男", "女"]),
+        ("utf-8", ["Âge", "Fumeur"], ["oui", "non"]),
+    ],
+)
+def test_code_pages(read, encoding, names, answers):
+    sheet = read([names, *([str(30 + row), answers[row % 2]] for row in range(20))], encoding=encoding)
+    assert list(sheet.names) == names
+    assert set(sheet.columns[1].levels) == set(answers)
+
+
+def test_the_workstations_code_page_replaces_the_western_one(read, monkeypatch):
+    monkeypatch.setattr("locale.getencoding", lambda: "cp1250")
+    assert read("Płeć;Ciśnienie\nmężczyzna;120\n", encoding="cp1250").names == ("Płeć", "Ciśnienie")
+
+
+def test_the_first_accent_may_come_late(read):
+    sheet = read("Score,Town\n" + "1.5,Paris\n" * 30_000 + "2.5,Orléans\n", encoding="cp1252")
+    assert sheet.column("Town").levels == ("Orléans", "Paris")
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r", "\r\r\n"])
+def test_line_ends(read, clinic, same_as_clean, ending):
+    same_as_clean(read(ending.join(map(",".join, clinic))))
+
+
+def test_declared_separator_padding_and_guarded_ids(read, clinic, same_as_clean):
+    lines = [";".join([f'="{row[0]}"', *(f' "{cell}\xa0"' for cell in row[1:])]) for row in clinic]
+    same_as_clean(read("sep=;\n" + "\n".join(lines)))
+
+
+def test_overrides(saved, clinic):
+    path = saved([["Πίεση", "b"], ["x", "y"], ["1", "2,5"]], separator=";", encoding="cp1253")
+    options = ReadOptions(header_row=1, separator=";", encoding="cp1253")
+    assert read_sheet(path, options).names == ("Πίεση", "b")
+    assert read_sheet(path, ReadOptions(header_row=2, encoding="cp1253")).names == ("x", "y")
+    assert read_sheet(path, ReadOptions(header_row=0, encoding="cp1253")).rows == 3
+    with pytest.raises(PolyclinicError, match="encoding"):
+        read_sheet(path, ReadOptions(encoding="utf_8"))
+    with pytest.raises(PolyclinicError, match="encoding"):
+        read_sheet(path, ReadOptions(encoding="klingon"))
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "empty"),
+        (b"\n \n,,\n", "empty"),
+        (b"\xef\xbb\xbf", "empty"),
+        (b"Age,Sex\n", "no patients"),
+        (b"%PDF-1.7 ...", "PDF"),
+        (bytes(range(256)) * 3, "not a spreadsheet"),
+        (b"<html><body>Please log in</body></html>", "no table"),
+        (b'Age,Sex\n50,F\n61,"M\n70,F\n', "row 3"),
+        (b'Age,Sex,A,B\n50,F,1,"x\n61,M,2,y\n70,F,3,z"\n', "quotation mark"),
+        (b"Age,BMI,Sex\n50,22.5,F\n61,31,5,M\n70,28.1,F\n", "more cells.*row 3"),
+        (b"Age,BMI,Sex\n50,22.5,F\nBMI,Age,Sex\n28.1,70,F\n", "another order"),
+    ],
+)
+def test_refusals_name_the_cause(read, content, cause):
+    with pytest.raises(PolyclinicError, match=cause):
+        read(content)
+
+
+def test_absent_files_and_folders(tmp_path):
+    with pytest.raises(PolyclinicError, match="does not exist"):
+        read_sheet(tmp_path / "none.csv")
+    with pytest.raises(PolyclinicError, match="folder"):
+        read_sheet(tmp_path)
+
+
+def test_limits(read, clinic, monkeypatch):
+    with pytest.raises(PolyclinicError, match="5,000 columns"):
+        read([[f"c{n}" for n in range(5001)], ["1"] * 5001])
+    with pytest.raises(PolyclinicError, match="characters in one cell"):
+        read("Age,Note\n50," + "x" * 200_000)
+    monkeypatch.setattr(limits, "MAX_ROWS", 50)
+    with pytest.raises(PolyclinicError, match="50 rows"):
+        read(clinic)
+
+
+def test_a_long_file_keeps_what_turns_up_late(read, small_blocks):
+    rows = [[f"{n:05d}", f"{5 + n % 40 / 10:.1f}".replace(".", ","), "AB"[n % 2], "x"] for n in range(1200)]
+    rows[700][1], rows[800][1], rows[900][2] = "<0,5", "n/a", "a rather long answer, é"
+    for row in rows[500::7]:
+        row[3] = 'two\nlines, 5" long'
+    sheet = read([["ID", "CRP", "Group", "Note"], *rows, ["Total", "8000", "", ""]], separator=";")
+    expected = np.array([5 + n % 40 / 10 for n in range(1200)])
+    expected[[700, 800]] = 0.5, np.nan
+    np.testing.assert_allclose(sheet.column("CRP").values, expected)
+    for index, name in ((0, "ID"), (2, "Group"), (3, "Note")):
+        assert sheet.texts(name).tolist() == [row[index] for row in rows]
+    assert sheet.column("CRP").shown(601) == "5,1"
+
+
+def test_lone_inch_marks_do_not_break_blocks(read, small_blocks):
+    lines = [f"{n},{n % 7}.5," + ('6" scar' if n % 13 == 0 else '"a\nb\nc"') for n in range(1500)]
+    sheet = read("ID,Score,Note\n" + "\n".join(lines))
+    assert sheet.texts("ID").tolist() == list(map(str, range(1500)))
+
+
+def test_a_late_stray_separator_is_noticed(read, small_blocks):
+    with pytest.raises(PolyclinicError, match="row 902"):
+        read("A,B,C\n" + "1.5,2.5,3\n" * 900 + "1,5,2,5,3\n" + "1.5,2.5,3\n" * 9)
+
+
+def test_progress_rises_and_cancels(saved, clinic):
+    steps = []
+    read_sheet(saved(clinic), progress=steps.append)
+    fractions = [step.fraction for step in steps]
+    assert fractions == sorted(fractions)
+    assert fractions[-1] == 1
+
+    def cancel(step):
+        if step.fraction > 0.2:
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        read_sheet(saved(clinic), progress=cancel)
