@@ -42,7 +42,8 @@ class Canvas:
     def blank(cls, theme: Theme, size: Size) -> Canvas:
         width, height = max(size[0], _SMALLEST[0]), max(size[1], _SMALLEST[1])
         inches = (width / DOTS_PER_INCH, height / DOTS_PER_INCH)
-        figure = Figure(inches, DOTS_PER_INCH, facecolor=theme.background, layout="none")
+        figure = Figure(inches, DOTS_PER_INCH, facecolor=theme.background)
+        figure.set_layout_engine("none")
         return cls(figure, theme, (width, height), _MARGIN, _MARGIN, width - _MARGIN, height - _MARGIN)
 
     @property
@@ -56,9 +57,8 @@ class Canvas:
     def write(self, x: float, y: float, text: str, lettering: Lettering = BODY, **style: Any) -> None:
         """One line of text whose middle is at height `y`."""
         if text:
-            baseline = y + 0.36 * lettering.size
-            style = {"color": self.theme.text, "va": "baseline"} | style
-            self.figure.text(*self._share(x, baseline), text, **lettering.properties, **style)
+            across, up = self._share(x, y + 0.36 * lettering.size)
+            self.figure.text(across, up, text, **lettering.properties, **{"color": self.theme.text} | style)
 
     def label(self, axes: Axes, x: float, y: float, text: str, lettering: Lettering = SMALL, **style: Any) -> None:
         """Text at a point of the data."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 from desktop_app.charts.theme import LIGHT, Theme
+from desktop_app.progress import Progress, Step, silent
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -49,9 +50,16 @@ class Chart:
         return raster.buffer_rgba()
 
     def export(
-        self, form: Literal["png", "svg"], theme: Theme = LIGHT, size: Size | None = None, *, heading: bool = True
+        self,
+        form: Literal["png", "svg"],
+        theme: Theme = LIGHT,
+        size: Size | None = None,
+        *,
+        heading: bool = True,
+        progress: Progress = silent,
     ) -> bytes:
         """An image file that needs no font to be installed. A PNG has twice the screen's resolution."""
-        file = io.BytesIO()
-        self.figure(theme, size, heading=heading).savefig(file, format=form, dpi=2 * DOTS_PER_INCH)
+        figure, file = self.figure(theme, size, heading=heading), io.BytesIO()
+        progress(Step(0.5))
+        figure.savefig(file, format=form, dpi=2 * DOTS_PER_INCH)
         return file.getvalue()

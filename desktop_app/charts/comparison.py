@@ -23,7 +23,7 @@ def overlaid_roc_chart(assessments: Mapping[str, Assessment], leading: str) -> C
     names = sorted(assessments, key=lambda name: name != leading)
 
     def paint(canvas: Canvas) -> None:
-        styles = [series_style(canvas.theme, index) | {"linewidth": 1.3} for index in range(len(names))]
+        styles = [series_style(canvas.theme, index, width=1.3) for index in range(len(names))]
         styles[0] |= {"linewidth": 2.3, "zorder": 3}
         canvas.legend([(_with_auc(name, assessments[name]), style) for name, style in zip(names, styles, strict=True)])
         axes = roc_axes(canvas)

@@ -20,7 +20,7 @@ PATIENTS = 1000
 
 
 class Fate(NamedTuple):
-    count: int
+    patients: int
     label: str
     brief: str  # the label on a narrow canvas
     style: dict[str, Any]
@@ -66,14 +66,14 @@ def _fates(theme: Theme, assessment: Assessment, result: ClassResult | None) -> 
 def _draw_key(canvas: Canvas, fates: Sequence[Fate]) -> None:
     """Beside the patients on a wide canvas, above them on a narrow one."""
     if canvas.width < 420:
-        canvas.legend([(f"{fate.count:,} {fate.brief}", fate.style) for fate in fates])
+        canvas.legend([(f"{fate.patients:,} {fate.brief}", fate.style) for fate in fates])
         return
     canvas.right -= 190
     step = min(52, canvas.height / len(fates))
     for place, fate in enumerate(fates):
         y = canvas.top + canvas.height / 2 + (place - len(fates) / 2) * step + 0.3 * step
-        canvas.swatch(canvas.right + 24, y, fate.style | {"markersize": 9, "markeredgewidth": _ring(fate, 9)})
-        canvas.write(canvas.right + 40, y, f"{fate.count:,}", TITLE)
+        canvas.swatch(canvas.right + 24, y, _sized(fate.style, 10))
+        canvas.write(canvas.right + 40, y, f"{fate.patients:,}", TITLE)
         canvas.write(canvas.right + 40, y + min(18, step / 2), fate.label, BODY, color=canvas.theme.muted)
 
 
@@ -89,14 +89,14 @@ def _draw_patients(canvas: Canvas, fates: Sequence[Fate]) -> None:
     axes.set(xlim=(-0.5, width - 0.5), ylim=(height - spare - 0.5, -spare - 0.5))
     first = 0
     for fate in fates:
-        row, column = np.divmod(np.arange(first, first + fate.count), across)
-        ring = _ring(fate, size)
-        axes.plot(column, row, **fate.style | {"markersize": size - ring, "markeredgewidth": ring})
-        first += fate.count
+        row, column = np.divmod(np.arange(first, first + fate.patients), across)
+        axes.plot(column, row, **_sized(fate.style, size))
+        first += fate.patients
 
 
-def _ring(fate: Fate, size: float) -> float:
-    return 0.22 * size if "markerfacecolor" in fate.style else 0
+def _sized(style: dict[str, Any], size: float) -> dict[str, Any]:
+    ring = 0.22 * size if "markerfacecolor" in style else 0
+    return style | {"markersize": size - ring, "markeredgewidth": ring}
 
 
 def confusion_matrix(assessment: Assessment) -> Chart:

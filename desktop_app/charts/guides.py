@@ -57,9 +57,9 @@ class Scale:
         return cls(label, -0.5, len(names) - 0.5, lambda place: names[round(place)], range(len(names)))
 
 
-def series_style(theme: Theme, index: int, *, marked: bool = False) -> dict[str, Any]:
+def series_style(theme: Theme, index: int, *, marked: bool = False, width: float = 1.7) -> dict[str, Any]:
     """Line properties that differ from their neighbours' in dashes and markers as well as colour."""
-    style = {"color": theme.colour(index), "linestyle": _DASHES[index % len(_DASHES)], "linewidth": 1.7}
+    style = {"color": theme.colour(index), "linestyle": _DASHES[index % len(_DASHES)], "linewidth": width}
     return style | ({"marker": _MARKERS[index % len(_MARKERS)], "markersize": 4.5} if marked else {})
 
 

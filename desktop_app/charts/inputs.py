@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from desktop_app.charts.chart import Chart
-from desktop_app.charts.guides import Scale, reference_style, series_style
+from desktop_app.charts.guides import Scale, reference_style
 from desktop_app.charts.numbers import times
 from desktop_app.charts.rows import draw_bars, height_for
 from desktop_app.evaluation import percent
@@ -85,4 +85,4 @@ def _draw_shape(canvas: Canvas, shape: Shape, odds: Scale) -> None:
     axes.axhline(0, **reference_style(theme))
     for side, colour in ((effect >= 0, theme.alert), (effect <= 0, theme.accent)):
         axes.fill_between(shape.values, effect, where=side, interpolate=True, color=colour, alpha=0.25, linewidth=0)
-    axes.plot(shape.values, effect, **series_style(theme, 0) | {"color": theme.text})
+    axes.plot(shape.values, effect, color=theme.text, linewidth=1.7)

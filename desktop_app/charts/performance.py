@@ -63,7 +63,7 @@ def _chart(
 
     if len(results) == 1:
         return Chart(name, "performance", title, caption, paint)
-    return Chart(name, "performance", title, caption, paint, (680, 130 + 175 * min(4, math.ceil(len(results) / 3))))
+    return Chart(name, "performance", title, caption, paint, (680, 110 + 165 * min(4, math.ceil(len(results) / 3))))
 
 
 def _operating_point(theme: Theme) -> dict[str, Any]:
@@ -104,7 +104,7 @@ def _precision_recall(results: Sequence[ClassResult]) -> Chart:
 
     def draw(canvas: Canvas, result: ClassResult) -> None:
         curve, theme = precision_recall_curve(result.bins), canvas.theme
-        axes = canvas.plot(Scale.shares(SENSITIVITY), Scale.shares("Sick among those called back (precision)"))
+        axes = canvas.plot(Scale.shares(SENSITIVITY), Scale.shares("Call-backs who are sick (precision)"))
         axes.axhline(curve.prevalence, **reference_style(theme))
         axes.plot(curve.recall, curve.precision, **series_style(theme, 0))
         axes.plot(_value(result, "recall"), _value(result, "precision"), **_operating_point(theme), clip_on=False)

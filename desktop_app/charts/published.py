@@ -128,4 +128,4 @@ def _draw_memberships(canvas: Canvas, membership: Membership) -> None:
         if membership.nominal:
             distance = np.minimum(distance, 1)
         bell = np.exp(-0.5 * (distance / membership.width) ** 2)
-        axes.plot(values, bell, **series_style(canvas.theme, index % 3) | {"linewidth": 1.3})
+        axes.plot(values, bell, **series_style(canvas.theme, index % 3, width=1.3))

@@ -82,8 +82,9 @@ def _summary(model: Model, charts: Sequence[Chart], validation: Validation | Non
     assessment = model.assessment
     yield from _verdict(assessment)
     area = f" Its AUC is {assessment.measures['auc']}." if "auc" in assessment.measures else ""
+    what = f"of each class of “{model.outcome.column}”" if model.cutoff is None else f"that {model.outcome.description}"
     yield Text(
-        f"The model estimates the risk of “{model.outcome.description}” from {counted(len(model.inputs), 'input')}, "
+        f"The model estimates the risk {what} from {counted(len(model.inputs), 'input')}, "
         f"and has learned from {counted(model.patients, 'patient')}.{area} {assessment.design}"
     )
     if validation:

@@ -27,7 +27,7 @@ def cohort_table(model: Model) -> Table:
         *classes,
         ("Inputs", f"{len(model.inputs):,}"),
         (
-            "Patients of the rarest outcome for each input",
+            "Rarest outcome's patients per input",
             number(min(cohort.class_rows) * cohort.patients / cohort.rows / len(model.inputs), 2),
         ),
     )
@@ -71,5 +71,9 @@ def _typical(profile: InputProfile) -> str:
         median, low, high = (number(value, 4) for value in (profile.median, *profile.usual))
         return f"median {median}, usually {low} to {high} {profile.unit}".strip()
     return listed(
-        [f"{level} ({percent(share)})" for level, share in zip(profile.levels, profile.shares, strict=True)], 8
+        [
+            f"{level} ({percent(share) if share else 'too few'})"
+            for level, share in zip(profile.levels, profile.shares, strict=True)
+        ],
+        8,
     )

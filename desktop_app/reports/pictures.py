@@ -3,7 +3,7 @@
 from typing import Literal
 
 from desktop_app.charts.chart import Chart
-from desktop_app.progress import Progress, Step
+from desktop_app.progress import Progress, Step, part
 from desktop_app.reports.document import Document, Figures
 
 
@@ -12,6 +12,7 @@ def draw_pictures(document: Document, form: Literal["png", "svg"], progress: Pro
     wanted = [(chart, block.size) for block in blocks for chart in block.charts]
     pictures: dict[Chart, bytes] = {}
     for done, (chart, size) in enumerate(wanted):
-        progress(Step(done / len(wanted), "Drawing the charts"))
-        pictures[chart] = chart.export(form, size=size, heading=False)
+        drawing = part(progress, done / len(wanted), (done + 1) / len(wanted))
+        drawing(Step(0, "Drawing the charts"))
+        pictures[chart] = chart.export(form, size=size, heading=False, progress=drawing)
     return pictures

@@ -43,8 +43,8 @@ def _result(model: Model, diagnosis: Diagnosis) -> Iterator[Block]:
         result = f"This is {'at or above' if diagnosis.flagged else 'below'} the cut-off of {cutoff}. {result}"
         if diagnosis.low < model.cutoff <= diagnosis.high:
             interval += ", which spans the cut-off"
-    about = f"“{clipped(diagnosis.about)}”" if model.cutoff is None else clipped(model.name)
-    yield Text(f"Estimated risk of {about}: {risk}, {diagnosis.frequency}", "lead")
+    about = f"of “{diagnosis.about}”" if model.cutoff is None else f"that {model.outcome.description}"
+    yield Text(f"Estimated risk {clipped(about, 120)}: {risk}, {diagnosis.frequency}", "lead")
     yield Text(f"{result} {interval}.")
 
 
@@ -96,7 +96,6 @@ def _values(model: Model, diagnosis: Diagnosis) -> Table:
 def _about(model: Model) -> str:
     assessment, verdict = model.assessment, model.assessment.verdict
     sentences = [
-        f"The outcome estimated: {model.outcome.description}.",
         f"The model dates from {model.created[:10]}, and was tested on {counted(assessment.patients, 'patient')}.",
         verdict.headline,
         *(verdict.sentences[:1] if model.cutoff is None else verdict.sentences),
