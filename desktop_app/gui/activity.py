@@ -14,7 +14,8 @@ class ActivityBar(QFrame):
         super().__init__()
         self._tasks = tasks
         self._message = ""
-        self.label = ElidedLabel()
+        self.label = ElidedLabel("", "muted")
+        self._resting = self.tr("Estimated risks support a clinician’s decision. Polyclinic is not a certified device.")
         self.bar = QProgressBar(textVisible=False, accessibleName=self.tr("Progress"))
         self.bar.setFixedWidth(280)
         self.cancel_button = button(self.tr("Cancel"), self.cancel, "link")
@@ -22,7 +23,7 @@ class ActivityBar(QFrame):
         layout.setStretch(0, 1)
         layout.setContentsMargins(22, 0, 16, 0)
         self.setLayout(layout)
-        self.setFixedHeight(self.fontMetrics().height() + 18)
+        self.setFixedHeight(self.fontMetrics().height() + 14)
         self._expiry = QTimer(self, singleShot=True, interval=_MESSAGE_MS)
         self._expiry.timeout.connect(lambda: self.say(""))
         tasks.changed.connect(self._refresh)
@@ -42,8 +43,9 @@ class ActivityBar(QFrame):
         task = self._tasks.shown[-1] if self._tasks.shown else None
         self.bar.setVisible(task is not None)
         self.cancel_button.setVisible(task is not None and task.cancellable)
-        set_tone(self.label, "" if task else "good")
-        self.label.setText(" · ".join(filter(None, (task.title, task.step.stage))) if task else self._message)
+        set_tone(self.label, "info" if task else "good" if self._message else "")
+        running = " · ".join(filter(None, (task.title, task.step.stage))) if task else ""
+        self.label.setText(running or self._message or self._resting)
         if task:
             self.bar.setMaximum(1000 if task.step.fraction else 0)
             self.bar.setValue(round(1000 * task.step.fraction))

@@ -5,7 +5,6 @@ import sys
 import traceback
 from collections.abc import Callable
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from types import TracebackType
 
@@ -21,6 +20,7 @@ from desktop_app.gui import registry
 from desktop_app.gui.theme import theme
 from desktop_app.gui.widgets import dialogs
 from desktop_app.gui.window import MainWindow
+from desktop_app.progress import Step
 
 _SMALLEST_POINTS = 10
 _COLLECT_MS = 500
@@ -55,9 +55,13 @@ def prepare(application: QApplication) -> None:
     load_translations(application, QLocale(), Path(__file__).with_name("translations"))
     theme().apply()
     sys.setswitchinterval(_SWITCH_SECONDS)
-    # Left to itself, the collector runs on whichever thread allocates, and would destroy Qt objects there.
+    collect_on_this_thread(application)
+
+
+def collect_on_this_thread(owner: QObject) -> None:
+    """Left to itself, the collector runs on whichever thread allocates, and would destroy Qt objects there."""
     gc.disable()
-    collector = QTimer(application, interval=_COLLECT_MS)
+    collector = QTimer(owner, interval=_COLLECT_MS)
     collector.timeout.connect(_collect)
     collector.start()
 
@@ -79,7 +83,7 @@ def load_translations(application: QApplication, locale: QLocale, folder: Path) 
 def warm_up(window: MainWindow) -> None:
     """Import the pages one at a time, so that whatever the user asks for meanwhile waits for one at most."""
     steps: list[Callable[[], object]] = [partial(registry.load, name) for name in registry.PAGES]
-    steps.append(partial(import_module, "matplotlib.backends.backend_agg"))
+    steps.append(_draw_first_chart)
     owner = QObject(window)
 
     def advance(_: object = None) -> None:
@@ -105,6 +109,14 @@ def report_error(kind: type[BaseException], error: BaseException, trace: Traceba
     if log is not None:
         text += "\n\n" + QCoreApplication.translate("app", "A note without patients’ data is in {0}").format(log)
     dialogs.tell(QApplication.activeWindow(), text, "".join(traceback.format_exception(error)))
+
+
+def _draw_first_chart() -> None:
+    """Loads Matplotlib and its fonts."""
+    from desktop_app.charts.theme import LIGHT
+    from desktop_app.charts.training import training_chart
+
+    training_chart([Step(0.5, loss=1.0)]).pixels(LIGHT, (300, 200))
 
 
 def _collect() -> None:

@@ -16,6 +16,12 @@ class Entry:
 
 
 PAGES = {
+    "home": Entry("daily.home_page:HomePage", QT_TRANSLATE_NOOP("pages", "Home"), "home"),
+    "patient": Entry("daily.patient_page:PatientPage", QT_TRANSLATE_NOOP("pages", "One patient"), "patient"),
+    "list": Entry("daily.list_page:ListPage", QT_TRANSLATE_NOOP("pages", "A list"), "list"),
+    "history": Entry("daily.history_page:HistoryPage", QT_TRANSLATE_NOOP("pages", "History"), "history"),
+    "monitor": Entry("daily.monitor_page:MonitorPage", QT_TRANSLATE_NOOP("pages", "Monitor"), "monitor"),
+    "update": Entry("daily.update_page:UpdatePage", QT_TRANSLATE_NOOP("pages", "Update"), "update"),
     "data": Entry(
         "training.data_page:DataPage",
         QT_TRANSLATE_NOOP("pages", "Train a model"),
@@ -23,6 +29,7 @@ PAGES = {
         group=QT_TRANSLATE_NOOP("pages", "Build and check"),
     ),
     "trained": Entry("training.trained_page:TrainedPage", QT_TRANSLATE_NOOP("pages", "Results"), "results"),
+    "validate": Entry("training.validate_page:ValidatePage", QT_TRANSLATE_NOOP("pages", "Validate"), "validate"),
     "results": Entry("training.saved_page:SavedPage", under="home"),
     "help": Entry("help_page:HelpPage", QT_TRANSLATE_NOOP("pages", "Guide"), "help"),
 }

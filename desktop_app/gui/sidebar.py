@@ -39,12 +39,7 @@ class Sidebar(QFrame):
                 link.setCheckable(True)
                 link.setFocusPolicy(Qt.FocusPolicy.TabFocus)
                 layout.addWidget(link)
-        note = Label(
-            self.tr("Estimates that support a clinician’s decision. Not a certified device."), "small", wrap=True
-        )
-        note.setContentsMargins(8, 0, 0, 0)
         layout.addStretch()
-        layout.addWidget(note)
         self.setLayout(layout)
         self.setFixedWidth(max(176, *(link.sizeHint().width() + 24 for link in self.buttons.values())))
         self.setAccessibleName(self.tr("Pages"))

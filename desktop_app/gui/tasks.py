@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import shiboken6
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from desktop_app.errors import Cancelled, PolyclinicError
 from desktop_app.progress import Progress, Step
@@ -57,6 +57,7 @@ class _Watch:
 class TaskRunner(QObject):
     changed = Signal()  # a shown task began, advanced or ended
     refused = Signal(str)  # the message of a PolyclinicError that its task did not handle
+    _finished = Signal()  # not QTimer.singleShot, which swallows what a method raises
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -66,6 +67,7 @@ class TaskRunner(QObject):
         self._tasks: list[Task] = []
         self._timer = QTimer(self, interval=_POLL_MS)
         self._timer.timeout.connect(self._deliver)
+        self._finished.connect(self._finish_one, Qt.ConnectionType.QueuedConnection)
 
     @property
     def shown(self) -> list[Task]:
@@ -155,7 +157,7 @@ class TaskRunner(QObject):
             self._advance(task)
         # A callback may open a dialog, and a timer does not fire again until its slot has returned.
         if any(task.future.done() for task in self._tasks):
-            QTimer.singleShot(0, self, self._finish_one)
+            self._finished.emit()
 
     def _advance(self, task: Task) -> None:
         steps = [task.watch.steps.pop(0) for _ in range(len(task.watch.steps))]

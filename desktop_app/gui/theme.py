@@ -33,6 +33,7 @@ class Colours:
     danger: str
     danger_soft: str
     sidebar: str
+    ticked: str = "#0f7f9e"  # under a white tick
 
 
 LIGHT = Colours(

@@ -1,6 +1,8 @@
 import gc
 from collections import deque
 
+import numpy as np
+import pandas as pd
 import pytest
 from PySide6.QtWidgets import QAbstractButton, QDialog, QFileDialog, QLabel, QLineEdit, QMessageBox
 
@@ -34,6 +36,12 @@ class User:
         assert len(found) == 1, f"{text!r} among {[each.text() for each in buttons + items]}"
         assert found[0].isEnabled(), f"{text!r} is disabled"
         found[0].click() if found[0] in buttons else found[0].trigger()
+
+    def choose(self, choice, value):
+        choice.select(value)
+        assert choice.currentIndex() >= 0, f"{value!r} is not offered"
+        choice.activated.emit(choice.currentIndex())
+        self.wait()
 
     def go(self, name, **arguments):
         self.window.go(name, **arguments)
@@ -109,3 +117,25 @@ def user(window, qtbot, monkeypatch):
     user.wait()
     yield user
     assert not user.answers, "a dialog that was expected never came"
+
+
+@pytest.fixture
+def make_sheet(tmp_path):
+    """Writes a small synthetic cohort. `change` may edit its table first."""
+
+    def make(name="clinic.csv", rows=160, seed=0, change=None, **options):
+        random = np.random.default_rng(seed)
+        table = pd.DataFrame(
+            {
+                "Patient ID": [f"P{seed}-{row:04}" for row in range(rows)],
+                "Age": random.integers(30, 80, rows),
+                "Sex": random.choice(["female", "male"], rows),
+                "Glucose": random.normal(6, 1, rows).round(1),
+                "Ward": random.choice(["east", "north", "west"], rows),
+            }
+        )
+        table["Diabetes"] = np.where(table["Glucose"] + random.normal(0, 0.7, rows) > 6.5, "yes", "no")
+        (change(table) if change else table).to_csv(tmp_path / name, index=False, **options)
+        return tmp_path / name
+
+    return make

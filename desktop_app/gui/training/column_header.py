@@ -1,14 +1,15 @@
 """The head of each column on the data page: its name, kind and use, a small chart, and its count of gaps."""
 
-from PySide6.QtCore import QRect, QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter
+from PySide6.QtCore import QRect, QRectF, QSize, Qt, Signal
+from PySide6.QtGui import QColor, QFont, QFontMetrics, QMouseEvent, QPainter
 from PySide6.QtWidgets import QHeaderView
 
-from desktop_app.gui.theme import theme
+from desktop_app.gui.theme import icon, theme
 from desktop_app.sheets import KINDS, Column, Distribution
 
-_PAD = 6
-_CHART_HEIGHT = 26
+_PAD = 7
+_BOX = 15
+_CHART_HEIGHT = 24
 
 
 def paint_bars(painter: QPainter, area: QRectF, distribution: Distribution, colour: str) -> None:
@@ -24,23 +25,52 @@ def paint_bars(painter: QPainter, area: QRectF, distribution: Distribution, colo
 
 
 class ColumnHeader(QHeaderView):
+    use_changed = Signal(str, bool)
+
     def __init__(self) -> None:
         super().__init__(Qt.Orientation.Horizontal)
         self.columns: tuple[Column, ...] = ()
         self.distributions: tuple[Distribution, ...] = ()
         self.outcome: str | None = None
         self.unused: set[str] = set()
+        self.usable: set[str] = set()  # these have a box to tick
         self.current = -1
+        self._tick = icon("tick")
         self.setSectionsClickable(True)
         self.setDefaultSectionSize(self.narrowest)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
 
     @property
     def narrowest(self) -> int:
-        return self.fontMetrics().averageCharWidth() * 17
+        return self.fontMetrics().averageCharWidth() * 15
 
     def sizeHint(self) -> QSize:
         return QSize(0, 3 * self.fontMetrics().height() + _CHART_HEIGHT + 3 * _PAD)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        index = self.logicalIndexAt(event.position().toPoint())
+        name = self.columns[index].name if index >= 0 else None
+        if name in self.usable and self._box(index).adjusted(-4, -4, 2, 4).contains(event.position().toPoint()):
+            self.use_changed.emit(name, name in self.unused)
+        else:
+            super().mousePressEvent(event)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        self.mousePressEvent(event)
+
+    def _box(self, index: int) -> QRect:
+        right = self.sectionViewportPosition(index) + self.sectionSize(index) - _PAD
+        return QRect(right - _BOX, _PAD + self.fontMetrics().height() + 2, _BOX, _BOX)
+
+    def _paint_box(self, painter: QPainter, box: QRect, *, ticked: bool) -> None:
+        painter.save()
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(QColor(theme().colours.ticked if ticked else theme().colours.muted))
+        painter.setBrush(QColor(theme().colours.ticked if ticked else theme().colours.surface))
+        painter.drawRoundedRect(QRectF(box).adjusted(0.5, 0.5, -0.5, -0.5), 4, 4)
+        if ticked:
+            self._tick.paint(painter, box.adjusted(2, 2, -2, -2))
+        painter.restore()
 
     def paintSection(self, painter: QPainter, rect: QRect, index: int) -> None:
         if index >= len(self.columns):
@@ -62,11 +92,13 @@ class ColumnHeader(QHeaderView):
             painter.drawText(line, Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine, elided)
             line.translate(0, line.height())
 
-        write(column.name, colours.muted if unused else colours.text, strong=True)
+        write(column.name, colours.muted if unused and not is_outcome else colours.text, strong=True)
+        if column.name in self.usable:
+            self._paint_box(painter, self._box(index), ticked=not unused)
         if is_outcome:
             write(self.tr("The outcome"), colours.good)
         else:
-            write(self.tr("Left out") if unused and column.kind != "id" else KINDS[column.kind], colours.muted)
+            write(KINDS[column.kind], colours.muted)
         area = QRectF(line.left(), line.top() + 2, line.width(), _CHART_HEIGHT)
         colour = colours.good if is_outcome else colours.outline if unused else colours.accent
         paint_bars(painter, area, self.distributions[index], colour)

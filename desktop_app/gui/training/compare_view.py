@@ -27,25 +27,35 @@ class CompareView(QStackedWidget):
             "Tests Polyclinic’s four models and five common methods on the same patients, "
             "and shows whether any does clearly better. It takes longer than training."
         )
-        self.addWidget(EmptyState(self.tr("Would another model do better?"), text, self._start, picture="results"))
+        self._waiting = EmptyState("", text, self._start, picture="results")
+        self.addWidget(self._waiting)
         self.views = Views(shell, self.tr("Comparison"))
         self.addWidget(self.views)
 
     def reset(self, sheet: Sheet, choices: Choices) -> None:
         self._shell.tasks.cancel(self._task)
-        self._source = sheet, choices
+        self._source, self._task = (sheet, choices), None
         self.setCurrentIndex(0)
+
+    def start_once(self) -> None:
+        """Opening the tab is asking for it, but not again after Cancel."""
+        if self._task is None:
+            self._compare()
 
     def _compare(self) -> None:
         assert self._source is not None
-        self._start.setEnabled(False)
+        self._show_running(True)
         self._task = self._shell.tasks.start(
             self,
             self.tr("Comparing the models"),
             partial(compare, *self._source),
             self._show,
-            ended=partial(self._start.setEnabled, True),
+            ended=partial(self._show_running, False),
         )
+
+    def _show_running(self, running: bool) -> None:
+        self._start.setVisible(not running)
+        self._waiting.title.setText(self.tr("Comparing…") if running else self.tr("Would another model do better?"))
 
     def _show(self, comparison: Comparison) -> None:
         self.views.show_views([comparison_table(comparison), *comparison_charts(comparison)])

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from PySide6.QtCore import QCoreApplication, QSignalBlocker, Qt, Signal
-from PySide6.QtWidgets import QDoubleSpinBox, QSlider
+from PySide6.QtWidgets import QDoubleSpinBox, QSizePolicy, QSlider
 
 from desktop_app.clinic.model import Model
 from desktop_app.evaluation import CutoffRule, percent
@@ -33,7 +33,7 @@ class _Way:
 def number_box(unit: str, most: float) -> QDoubleSpinBox:
     box = QDoubleSpinBox(decimals=1, suffix=unit, keyboardTracking=False)
     box.setRange(0.1, most)
-    box.setFixedWidth(box.fontMetrics().averageCharWidth() * 15)
+    box.setFixedWidth(box.fontMetrics().averageCharWidth() * 13)
     return box
 
 
@@ -44,7 +44,7 @@ class CutoffCard(Card):
         super().__init__(translate("CutoffCard", "Who is called back"))
         self._ways = {
             "prevalence": _Way(
-                self.tr("As common as the illness (usual)"), self.tr("Estimated risk from"), "%", 0, 99.9
+                self.tr("The usual rule: above-average risk"), self.tr("Estimated risk from"), "%", 0, 99.9
             ),
             "risk": _Way(self.tr("A risk that I choose"), self.tr("Estimated risk from"), "%", 0, 99.9),
             "sensitivity": _Way(self.tr("The share of the sick to find"), self.tr("Find at least"), "%", 0.9, 100),
@@ -58,24 +58,26 @@ class CutoffCard(Card):
         self.header.addWidget(self.cutoff)
         self.slider = QSlider(Qt.Orientation.Horizontal, maximum=len(STOPS) - 1, accessibleName=self.tr("Cut-off"))
         self.slider.valueChanged.connect(lambda stop: self.changed.emit(CutoffRule("risk", STOPS[stop])))
-        self.found = Stat(self.tr("sick found"), tone="good")
-        self.missed = Stat(self.tr("sick missed"), tone="danger")
-        self.false_alarms = Stat(self.tr("needless calls"), tone="info")
+        self.found = Stat(self.tr("sick found"))
+        self.missed = Stat(self.tr("sick missed"))
+        self.false_alarms = Stat(self.tr("needless calls"))
         self.way = Choice(self.tr("Set the cut-off by"), ((way.label, kind) for kind, way in self._ways.items()))
         self.way.activated.connect(self._pick_way)
         self._caption = Label(wrap=True)
         self.amount = number_box("%", 100)
+        self.amount.setAccessibleName(self._ways["risk"].caption)
         self.amount.valueChanged.connect(self._type_amount)
         ends = row(Label(self.tr("Miss fewer"), "small"), None, Label(self.tr("Call fewer"), "small"))
         self.body.addWidget(self.slider)
         self.body.addLayout(ends)
-        self.body.addSpacing(4)
-        self.body.addLayout(row(self.found, self.missed, self.false_alarms))
-        self.body.addWidget(Label(self.tr("in every 1,000 patients"), "small"))
-        self.body.addSpacing(6)
+        self.body.addStretch()
+        self.body.addWidget(Label(self.tr("Of every 1,000 patients"), "strong"))
+        self.body.addLayout(row(self.found, self.missed, self.false_alarms, even=True))
+        self.body.addStretch()
         self.body.addWidget(field(self.tr("Set the cut-off by"), self.way))
         self.body.addLayout(row(self._caption, self.amount))
-        self.body.setSpacing(4)
+        self.body.setSpacing(6)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
 
     def show_model(self, model: Model) -> None:
         assert model.cutoff is not None

@@ -112,7 +112,7 @@ class DataPage(Page):
         self._asked, self._ignored, self._included, self._edits = asked, set(), {}, []
         self.shell.tasks.forget(self)
         size = self.tr("{0:,} rows, {1:,} columns").format(sheet.rows, len(sheet.columns))
-        hint = self.tr("Click a column’s heading to change its kind or leave it out")
+        hint = self.tr("Ticked columns are used. Click a heading to change its kind.")
         if sheet.path == example_sheet():
             self.set_title(self.tr("Synthetic example"), " · ".join([size, self.tr("Made-up patients"), hint]))
         else:
@@ -166,7 +166,9 @@ class DataPage(Page):
         # Keeping a column that restates one outcome says nothing about another.
         included = tuple(name for name, kept_for in self._included.items() if kept_for == outcome.column)
         ignored = tuple(sorted(self._ignored - {outcome.column}))
-        return Choices(outcome, self.bar.model.value, self.bar.patient_id.value, ignored, included)
+        is_example = self.sheet is not None and self.sheet.path == example_sheet()
+        name = self.tr("{0} (synthetic example)").format(outcome.column) if is_example else ""
+        return Choices(outcome, self.bar.model.value, self.bar.patient_id.value, ignored, included, name)
 
     def _check(self) -> None:
         """Show what training would use, or what stands in its way."""

@@ -58,7 +58,8 @@ class TableCard(Card):
 
     def show_table(self, table: Table) -> None:
         self.table.setAccessibleName(table.title)
-        self.table.show_rows(table.header, table.rows)
+        self.table.show_rows(table.header or [""] * len(table.rows[0]), table.rows)
+        self.table.horizontalHeader().setVisible(bool(table.header))
         self.note.setText(table.note)
         self.note.setVisible(bool(table.note))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QSignalBlocker, QSize, Qt, Signal
 from PySide6.QtWidgets import QListView, QListWidget, QListWidgetItem
 
 from desktop_app.gui.theme import icon
@@ -18,6 +18,7 @@ class FindingsList(QListWidget):
         self.setObjectName("findings")
         self.setAccessibleName(self.tr("Findings"))
         self.setWordWrap(True)
+        self.setIconSize(QSize(18, 18))
         self.setTextElideMode(Qt.TextElideMode.ElideNone)
         self.setLayoutMode(QListView.LayoutMode.Batched)
         self.setBatchSize(20)
@@ -28,11 +29,13 @@ class FindingsList(QListWidget):
         self.itemSelectionChanged.connect(self._choose)
 
     def show_findings(self, findings: Sequence[Finding]) -> None:
-        self.clear()
+        with QSignalBlocker(self):
+            self.clear()
         self.findings = sorted(findings, key=lambda finding: not finding.serious)
         marks = {True: icon("warning"), False: icon("note")}
         for finding in self.findings:
-            self.addItem(QListWidgetItem(marks[finding.serious], finding.message))
+            text = finding.message if finding.column is None else f"{finding.column}: {finding.message}"
+            self.addItem(QListWidgetItem(marks[finding.serious], text))
         if not findings:
             self.addItem(self.tr("Nothing in this file needs your attention."))
             self.item(0).setFlags(Qt.ItemFlag.NoItemFlags)

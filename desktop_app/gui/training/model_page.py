@@ -83,7 +83,8 @@ class ModelPage(Page):
         else:
             state = self.tr("saved as a file") if opened.is_kept else self.tr("not saved yet")
         about = self.tr("{0} model of {1:,} patients").format(KIND_NAMES[model.kind], model.patients)
-        self.set_title(model.name, " · ".join([model.outcome.description, about, state]))
+        outcome = model.outcome.description
+        self.set_title(model.name, " · ".join([about, state] if outcome == model.name else [outcome, about, state]))
         is_new = opened.model_id is None
         self._save_button.setText(self.tr("Save to library") if is_new else self.tr("Save as a new version"))
         self._save_button.setVisible(not opened.is_in_library)

@@ -1,5 +1,7 @@
 """A model's results: the verdict and the cut-off first, and each kind of detail one click away."""
 
+from dataclasses import replace
+
 from PySide6.QtCore import QCoreApplication, Signal
 
 from desktop_app.charts.catalogue import input_charts, model_charts
@@ -8,12 +10,18 @@ from desktop_app.clinic.model import Model
 from desktop_app.clinic.subgroups import Tested
 from desktop_app.gui.page import Shell
 from desktop_app.gui.training.cutoff_card import CutoffCard
-from desktop_app.gui.training.details import ChartBrowser, LazyTabs, Views, measure_tables
+from desktop_app.gui.training.details import ChartBrowser, LazyTabs, TableCard, Views, measure_tables
 from desktop_app.gui.training.prevalence_card import PrevalenceCard
 from desktop_app.gui.training.subgroups_view import SubgroupsView
-from desktop_app.gui.training.verdict_card import VerdictCard
-from desktop_app.gui.widgets.basics import boxed, column, row, scrolled
-from desktop_app.reports.model_tables import inputs_table, rules_table
+from desktop_app.gui.training.verdict_card import VerdictCard, beside
+from desktop_app.reports.model_tables import (
+    cohort_table,
+    findings_table,
+    inputs_table,
+    left_out_table,
+    rules_table,
+    versions_table,
+)
 
 translate = QCoreApplication.translate
 
@@ -31,14 +39,13 @@ class ModelTabs(LazyTabs):
         self.cutoff.changed.connect(lambda rule: self.changed.emit(self.model.with_cutoff(rule)))
         self.prevalence = PrevalenceCard()
         self.prevalence.changed.connect(lambda shares: self.changed.emit(self.model.with_prevalence(shares)))
-        side = scrolled(column(self.cutoff, self.prevalence, spacing=12))
-        side.setFixedWidth(self.fontMetrics().averageCharWidth() * 52)
         self.measures = Views(shell, self.tr("Measures"))
         self.subgroups = SubgroupsView(shell)
         self.charts = ChartBrowser(shell, self.tr("Charts"), self._charts)
         self.inputs = ChartBrowser(shell, self.tr("Inputs"), lambda of_class: input_charts(self.model, of_class))
-        self.rules = Views(shell, self.tr("Inputs and rules"))
-        self.add(self.tr("Verdict"), boxed(row(self.verdict, side, spacing=12)), self._show_verdict)
+        self.rules = TableCard(self.tr("Rules"))
+        self.origin = Views(shell, self.tr("Its data"))
+        self.add(self.tr("Verdict"), beside(self.verdict, self.cutoff, self.prevalence), self._show_verdict)
         self.add(
             self.tr("Measures"), self.measures, lambda: self.measures.show_views(measure_tables(self.model.assessment))
         )
@@ -47,10 +54,12 @@ class ModelTabs(LazyTabs):
         self.add(
             self.tr("Each input"), self.inputs, lambda: self.inputs.show_charts(self.model.classes, together=False)
         )
-        self.add(self.tr("Inputs and rules"), self.rules, self._show_rules)
+        self._rules_tab = self.add(self.tr("Rules"), self.rules, lambda: self.rules.show_table(rules_table(self.model)))
+        self.add(self.tr("Its data"), self.origin, self._show_origin)
 
     def show_model(self, model: Model, tested: Tested | None) -> None:
         self.model, self._tested = model, tested
+        self.setTabVisible(self._rules_tab, bool(model.predictor.rules()))
         self.renew()
 
     def _show_verdict(self) -> None:
@@ -67,5 +76,7 @@ class ModelTabs(LazyTabs):
     def _charts(self, of_class: int | None) -> list[Chart]:
         return [chart for chart in model_charts(self.model, of_class) if chart.topic != "verdict"]
 
-    def _show_rules(self) -> None:
-        self.rules.show_views([table for table in (inputs_table(self.model), rules_table(self.model)) if table.rows])
+    def _show_origin(self) -> None:
+        makers = (cohort_table, inputs_table, left_out_table, findings_table)
+        versions = replace(versions_table(self.model), title=self.tr("Versions"))
+        self.origin.show_views([*(table for make in makers if (table := make(self.model)).rows), versions])

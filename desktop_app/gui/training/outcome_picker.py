@@ -9,6 +9,7 @@ from desktop_app.gui.widgets.basics import Choice, Label, boxed, field, row
 from desktop_app.sheets import Column, Outcome, Sheet, choose_outcome, suggest_outcome, suggest_positive
 
 translate = QCoreApplication.translate
+_MOST_CODES = 20
 _SEVERAL = "several"
 _EACH_ITS_OWN: tuple[str, ...] = ()
 
@@ -42,7 +43,7 @@ class OutcomePicker(QWidget):
         """The outcome as chosen. The error says what is still to be chosen."""
         if (sheet := self._sheet) is None or (column := self._column()) is None:
             raise PolyclinicError(self.tr("Choose the column that says who turned out to be sick."))
-        if column.kind == "numeric":
+        if self._is_cut():
             if (cut := _number(self.cut.text())) is None:
                 text = self.tr("“{0}” is a measurement. Type the value at which sick begins.")
                 raise PolyclinicError(text.format(column.name))
@@ -68,16 +69,21 @@ class OutcomePicker(QWidget):
         self._offered = offered
         with QSignalBlocker(self.cut):
             self.cut.clear()
-        self.cut.setVisible(column is not None and column.kind == "numeric")
         self.sick.setEnabled(column is not None)
         if column is None:
             self.sick.offer(())
         elif column.kind == "numeric":
-            self.sick.offer([(self.tr("At or above"), False), (self.tr("Below"), True)])
+            sides: list[tuple[str, object]] = [(self.tr("At or above"), False), (self.tr("Below"), True)]
+            may_be_codes = len(set(column.values[~column.gaps][:1000].tolist())) <= _MOST_CODES
+            self.sick.offer([*sides, (self.tr("Tell all apart"), _EACH_ITS_OWN)] if may_be_codes else sides)
             self.sick.select(False)
         else:
             positive = suggest_positive(column)
             self._offer_levels(column, None if positive is None else (positive,))
+        self.cut.setVisible(self._is_cut())
+
+    def _is_cut(self) -> bool:
+        return isinstance(self.sick.value, bool)
 
     def _offer_levels(self, column: Column, chosen: tuple[str, ...] | None) -> None:
         options: list[tuple[str, object]] = [(level, (level,)) for level in column.levels]
@@ -92,6 +98,7 @@ class OutcomePicker(QWidget):
     def _pick_sick(self) -> None:
         if self.sick.value == _SEVERAL and (column := self._column()) is not None:
             self._offer_levels(column, self._ask_levels(column))
+        self.cut.setVisible(self._is_cut())
         self.changed.emit()
 
     def _ask_levels(self, column: Column) -> tuple[str, ...]:
@@ -111,7 +118,7 @@ def ask_outcome(parent: QWidget, sheet: Sheet, wanted: Outcome) -> Outcome | Non
     known = translate("outcome_picker", "The model predicts: {0}. Say where this file records the same.")
     title, verb = (
         translate("outcome_picker", "Which column holds the outcome?"),
-        translate("outcome_picker", "Validate"),
+        translate("outcome_picker", "Continue"),
     )
     form = dialogs.Form(parent, title, verb, Label(known.format(wanted.description), wrap=True), picker, status)
 

@@ -1,6 +1,7 @@
 """How common the illness is assumed to be, which the clinic may know better than the file."""
 
 from PySide6.QtCore import QCoreApplication, QSignalBlocker, Signal
+from PySide6.QtWidgets import QSizePolicy
 
 from desktop_app.evaluation import Assessment, percent
 from desktop_app.gui.training.cutoff_card import number_box
@@ -29,10 +30,14 @@ class PrevalenceCard(Card):
         self.body.addWidget(self._each)
         self.body.addWidget(self._in_file)
         self.body.setSpacing(4)
+        self.body.addStretch()
 
     def show_assessment(self, assessment: Assessment) -> None:
         self._assessment = assessment
         two = len(assessment.classes) == 2
+        self.setSizePolicy(
+            QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum if two else QSizePolicy.Policy.Preferred
+        )
         self.share.setVisible(two)
         self._each.setVisible(not two)
         self._in_file.setVisible(two)

@@ -19,7 +19,6 @@ class SheetView(QWidget):
         super().__init__()
         self._sheet: Sheet | None = None
         self._why_unused: Mapping[str, str] = {}
-        self._fixed: set[str | None] = set()
         self._messages: list[str] | None = None
         self._marked: int | None = None  # the column of the finding whose rows are shown
         self.header = ColumnHeader()
@@ -35,13 +34,14 @@ class SheetView(QWidget):
         self.findings = FindingsList()
         self.findings.chosen.connect(self._show_finding)
         self.panel = ColumnPanel()
+        self.header.use_changed.connect(self.panel.use_changed)
         self.panel.picked.connect(self.open_column)
         self.tabs = QTabWidget(accessibleName=self.tr("Findings and columns"))
         self.tabs.addTab(self.findings, self.tr("Findings"))
         self.tabs.addTab(self.panel, self.tr("Column"))
         side = Card("", self.tabs)
         side.body.setContentsMargins(1, 4, 1, 6)
-        side.setFixedWidth(self.fontMetrics().averageCharWidth() * 44)
+        side.setFixedWidth(self.fontMetrics().averageCharWidth() * 39)
         self.setLayout(row(column(self.filter, self.table), side, spacing=12))
 
     def show_sheet(self, sheet: Sheet, distributions: tuple[Distribution, ...], *, is_new: bool) -> None:
@@ -66,7 +66,9 @@ class SheetView(QWidget):
         self.tabs.setTabText(0, self.tr("Findings ({0:,})").format(len(findings)))
 
     def show_use(self, outcome: str | None, patient_id: str | None, why_unused: Mapping[str, str]) -> None:
-        self._why_unused, self._fixed = why_unused, {outcome, patient_id}
+        self._why_unused = why_unused
+        inputs = {each.name for each in self.header.columns if each.kind in INPUT_KINDS}
+        self.header.usable = inputs - {outcome, patient_id}
         self.header.outcome, self.header.unused = outcome, set(why_unused)
         self._show_column(self.header.current)
 
@@ -102,7 +104,7 @@ class SheetView(QWidget):
             shown,
             self.header.distributions[index],
             why_unused=self._why_unused.get(shown.name, ""),
-            usable=shown.kind in INPUT_KINDS and shown.name not in self._fixed,
+            usable=shown.name in self.header.usable,
         )
 
     def _scroll_to(self, index: int) -> None:

@@ -20,8 +20,8 @@ class StartView(EmptyState):
             translate("StartView", "Drop a spreadsheet here"),
             translate(
                 "StartView",
-                "It needs a row for each patient, and a column that says who turned out to be sick. "
-                "Excel, CSV, OpenDocument and SPSS files open as they are, and are never changed.",
+                "It needs a row for each patient, and a column that says who was sick.\n"
+                "Excel, CSV, OpenDocument and SPSS files open as they are.",
             ),
             button(translate("StartView", "Open a spreadsheet…"), choose, "primary"),
             button(translate("StartView", "Try the synthetic example"), example),

@@ -20,7 +20,7 @@ class TrainedPage(ModelPage):
         self._task: Task | None = None
         self._learned_from: tuple[object, ...] = ()
         self.compare = CompareView(shell)
-        self.tabs.add(self.tr("Compare"), self.compare, lambda: None)
+        self.tabs.add(self.tr("Compare"), self.compare, self.compare.start_once)
         self.progress = ProgressView(shell, lambda: shell.tasks.cancel(self._task))
         self._empty = EmptyState(
             self.tr("No model has been trained yet"),

@@ -1,7 +1,7 @@
 """The page that tries a model on another clinic's file, and recalibrates it to those patients."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,7 +12,7 @@ from desktop_app.clinic.labelled import labelled
 from desktop_app.clinic.library import Entry, Library
 from desktop_app.clinic.model import Model
 from desktop_app.clinic.validation import Validation, recalibrate, validate
-from desktop_app.gui.daily.mapping import ask_mapping
+from desktop_app.gui.daily.mapping import ColumnMap, ask_mapping, read_matched
 from desktop_app.gui.model_files import choose_model_file, read_locked
 from desktop_app.gui.page import Page, Shell
 from desktop_app.gui.tasks import Task
@@ -21,33 +21,64 @@ from desktop_app.gui.training.outcome_picker import ask_outcome
 from desktop_app.gui.training.report_saving import save_report
 from desktop_app.gui.training.validation_tabs import ValidationTabs
 from desktop_app.gui.widgets import dialogs
-from desktop_app.gui.widgets.basics import Choice, boxed, button, fill, row
+from desktop_app.gui.widgets.basics import Choice, button, fill, menu_button
 from desktop_app.gui.widgets.panels import Banner, EmptyState
 from desktop_app.progress import Progress, part
-from desktop_app.sheets import Outcome, Sheet, read_sheet
+from desktop_app.sheets import Outcome, Sheet
 
 T = TypeVar("T")
 _FROM_A_FILE = "file"
-Mapping = dict[str, str | None]
+
+
+@dataclass(frozen=True)
+class _Source:
+    """A file of patients, and how it is matched to the model."""
+
+    sheet: Sheet
+    mapping: ColumnMap
+    outcome: Outcome | None = None  # None where the file records it as the model's own did
+    doubtful_as_missing: bool = False
+
+    def validate(self, opened: OpenModel, progress: Progress) -> Validation:
+        table = labelled(
+            opened.model,
+            self.sheet,
+            self.mapping,
+            self.outcome,
+            doubtful_as_missing=self.doubtful_as_missing,
+            progress=part(progress, 0, 0.3),
+        )
+        validation = validate(opened.model, table, part(progress, 0.3, 1))
+        self.remember_for(opened)
+        return validation
+
+    def remember_for(self, opened: OpenModel) -> None:
+        if opened.model_id is not None and self.mapping:
+            Library().remember_mapping(opened.model_id, self.mapping)
 
 
 class ValidatePage(Page):
     def __init__(self, shell: Shell) -> None:
         super().__init__(shell)
         self.opened: OpenModel | None = None
-        self._source: tuple[Sheet, Mapping] | None = None
+        self._source: _Source | None = None
         self._task: Task | None = None
         self._entries: list[Entry] = []
         self.models = Choice(self.tr("Model to validate"))
         self.models.setMinimumContentsLength(20)
         self.models.setPlaceholderText(self.tr("Choose a model…"))
         self.models.activated.connect(self._pick_model)
-        self._actions = boxed(
-            row(button(self.tr("Another file…"), self._choose), button(self.tr("Report…"), self._report))
-        )
-        fill(self.buttons, self.models, self._actions)
+        changes = [
+            (self.tr("Open another file…"), self._choose),
+            (self.tr("Match its columns…"), self._change_mapping),
+            (self.tr("Choose its outcome…"), self._change_outcome),
+        ]
+        self._file_button = menu_button(self.tr("The file"), changes)
+        self._report_button = button(self.tr("Report…"), self._report)
+        fill(self.buttons, self.models, self._file_button, self._report_button)
         self.problem = Banner("", "danger", button(self.tr("Choose the outcome…"), self._change_outcome, "link"))
         self.tabs = ValidationTabs(shell, self._recalibrate)
+        self.tabs.doubtful.clicked.connect(self._count_doubtful)
         self._empty = EmptyState(
             self.tr("Does the model work on other patients?"),
             self.tr(
@@ -122,7 +153,8 @@ class ValidatePage(Page):
         self.problem.say("")
         self.set_title(self.tr("Validate"), self.tr("Try a model on patients that it has never seen."))
         self.set_commands({})
-        self._actions.hide()
+        self._file_button.setVisible(self._source is not None)
+        self._report_button.hide()
         self._stack.setCurrentWidget(self._empty)
 
     def _start(self, title: str, work: Callable[[Progress], T], done: Callable[[T], None], **options: Any) -> None:
@@ -140,51 +172,50 @@ class ValidatePage(Page):
 
     def _read(self, path: Path) -> None:
         assert self.opened is not None
-        model_id = self.opened.model_id
+        self.shell.tasks.cancel(self._task)
+        self._task = read_matched(self, path, self.opened.model_id, self.opened.model.profiles, self._matched)
 
-        def read(progress: Progress) -> tuple[Sheet, Mapping]:
-            sheet = read_sheet(path, progress=progress)
-            return sheet, {} if model_id is None else Library().mapping(model_id, sheet.names)
-
-        self._start(self.tr("Reading {0}").format(path.name), read, lambda read: self._match(*read))
-
-    def _match(self, sheet: Sheet, remembered: Mapping) -> None:
+    def _matched(self, sheet: Sheet, mapping: ColumnMap) -> None:
         assert self.opened is not None
-        model = self.opened.model
-        if (mapping := ask_mapping(self, sheet, model.profiles, remembered)) is None:
-            return
-        self._source = sheet, mapping
-        if sheet.find(model.outcome.column):
-            self._validate(None)
-        else:
-            self._change_outcome()
+        wanted = self.opened.model.outcome
+        if sheet.find(wanted.column):
+            self._validate(_Source(sheet, mapping))
+        elif outcome := ask_outcome(self, sheet, wanted):
+            self._validate(_Source(sheet, mapping, outcome))
 
     def _change_outcome(self) -> None:
         assert self.opened is not None and self._source is not None
-        if outcome := ask_outcome(self, self._source[0], self.opened.model.outcome):
-            self._validate(outcome)
+        if outcome := ask_outcome(self, self._source.sheet, self.opened.model.outcome):
+            self._validate(replace(self._source, outcome=outcome))
 
-    def _validate(self, outcome: Outcome | None) -> None:
+    def _change_mapping(self) -> None:
         assert self.opened is not None and self._source is not None
-        model, model_id, (sheet, mapping) = self.opened.model, self.opened.model_id, self._source
+        if not self._source.mapping:
+            dialogs.tell(self, self.tr("Every input was found under its own name, so there is nothing to match."))
+        elif mapping := ask_mapping(
+            self, self._source.sheet, self.opened.model.profiles, self._source.mapping, review=True
+        ):
+            self._validate(replace(self._source, mapping=mapping))
 
-        def work(progress: Progress) -> Validation:
-            if model_id is not None and mapping:
-                Library().remember_mapping(model_id, mapping)
-            table = labelled(model, sheet, mapping, outcome, progress=part(progress, 0, 0.3))
-            return validate(model, table, part(progress, 0.3, 1))
+    def _count_doubtful(self, as_missing: bool) -> None:
+        assert self._source is not None
+        self._validate(replace(self._source, doubtful_as_missing=as_missing))
 
+    def _validate(self, source: _Source) -> None:
+        assert self.opened is not None
+        self._source = source
         self._clear()
+        work = partial(source.validate, self.opened)
         refused = partial(self.problem.say, tone="danger")
-        self._start(self.tr("Validating"), work, partial(self._show, sheet), failed=refused)
+        self._start(self.tr("Validating"), work, partial(self._show, source), failed=refused)
 
-    def _show(self, sheet: Sheet, validation: Validation) -> None:
+    def _show(self, source: _Source, validation: Validation) -> None:
         about = self.tr("Version {0}, tried on {1:,} patients of {2}")
-        about = about.format(validation.model.version, validation.assessment.patients, sheet.path.name)
+        about = about.format(validation.model.version, validation.assessment.patients, source.sheet.path.name)
         self.set_title(self.tr("Validation of {0}").format(validation.model.name), about)
-        self.tabs.show_validation(validation)
+        self.tabs.show_validation(validation, source.doubtful_as_missing)
         self.set_commands({"export": self._report})
-        self._actions.show()
+        self._report_button.show()
         self._stack.setCurrentWidget(self.tabs)
 
     def _report(self) -> None:
@@ -195,13 +226,12 @@ class ValidatePage(Page):
 
     def _adopt(self, model: Model) -> None:
         assert self.opened is not None and self._source is not None
-        opened, mapping, note = self.opened, self._source[1], self.tr("Imported")
+        opened, source, note = self.opened, self._source, self.tr("Imported")
 
         def save(_: Progress) -> OpenModel:
             kept = opened if opened.model_id else opened.put_in_library(model.name, note)
             saved = replace(kept, model=model).put_in_library(model.name, model.versions[-1].note)
-            assert saved.model_id is not None
-            Library().remember_mapping(saved.model_id, mapping)
+            source.remember_for(saved)
             return saved
 
         self.tabs.recalibrate_button.setEnabled(False)

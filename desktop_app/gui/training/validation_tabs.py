@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import QCoreApplication
+from PySide6.QtWidgets import QCheckBox
 
 from desktop_app.charts.catalogue import validation_charts
 from desktop_app.charts.chart import Chart
@@ -11,8 +12,8 @@ from desktop_app.clinic.validation import Validation
 from desktop_app.gui.page import Shell
 from desktop_app.gui.training.details import ChartBrowser, LazyTabs, Views, measure_tables
 from desktop_app.gui.training.subgroups_view import SubgroupsView
-from desktop_app.gui.training.verdict_card import VerdictCard
-from desktop_app.gui.widgets.basics import Label, boxed, button, column, row, scrolled
+from desktop_app.gui.training.verdict_card import VerdictCard, beside
+from desktop_app.gui.widgets.basics import Label, button
 from desktop_app.gui.widgets.panels import Card
 from desktop_app.reports.tables import population_table
 
@@ -27,25 +28,27 @@ class ValidationTabs(LazyTabs):
         super().__init__(translate("ValidationTabs", "Results of the validation"))
         self.verdict = VerdictCard(shell)
         self.advice, self.differences = Label(wrap=True), Label(wrap=True)
+        self.doubtful = QCheckBox(self.tr("Count doubtful values as missing"))
         self.recalibrate_button = button(self.tr("Recalibrate as a new version"), recalibrate, "primary")
         explanation = self.tr("Recalibrating fits the risks to these patients. The present version is kept.")
         risks = Card(
             self.tr("Do the risks fit?"), self.advice, self.recalibrate_button, Label(explanation, "small", wrap=True)
         )
-        side = scrolled(column(risks, Card(self.tr("How these patients differ"), self.differences, None), spacing=12))
-        side.setFixedWidth(self.fontMetrics().averageCharWidth() * 52)
+        population = Card(self.tr("How these patients differ"), self.differences, self.doubtful, None)
         self.population = Views(shell, self.tr("Population"))
         self.measures = Views(shell, self.tr("Measures"))
         self.subgroups = SubgroupsView(shell)
         self.charts = ChartBrowser(shell, self.tr("Charts"), self._charts)
-        self.add(self.tr("Verdict"), boxed(row(self.verdict, side, spacing=12)), self._show_verdict)
+        self.add(self.tr("Verdict"), beside(self.verdict, risks, population), self._show_verdict)
         self.add(self.tr("Population"), self.population, self._show_population)
         self.add(self.tr("Measures"), self.measures, self._show_measures)
         self.add(self.tr("Subgroups"), self.subgroups, self._show_subgroups)
         self.add(self.tr("Charts"), self.charts, lambda: self.charts.show_charts(self.validation.model.classes))
 
-    def show_validation(self, validation: Validation) -> None:
+    def show_validation(self, validation: Validation, doubtful_as_missing: bool) -> None:
         self.validation = validation
+        self.doubtful.setChecked(doubtful_as_missing)
+        self.doubtful.setVisible(doubtful_as_missing or validation.rows_without_result > 0)
         self.reset()
         self.renew()
 

@@ -1,11 +1,12 @@
 """How good a model is, in plain words and as a thousand patients."""
 
 from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QWidget
 
 from desktop_app.charts.counts import icon_array
 from desktop_app.evaluation import Assessment
 from desktop_app.gui.page import Shell
-from desktop_app.gui.widgets.basics import Label, Tone, button, set_tone
+from desktop_app.gui.widgets.basics import Label, Tone, boxed, button, column, row, scrolled, set_tone
 from desktop_app.gui.widgets.chart import ChartView
 from desktop_app.gui.widgets.panels import Banner, Card
 
@@ -31,3 +32,11 @@ class VerdictCard(Card):
         self.warnings.say("\n".join(verdict.warnings), "warning")
         sick = None if assessment.cutoff is None else assessment.per_class[0]
         self.icons.show_chart(icon_array(assessment, sick) if verdict.sentences else None)
+
+
+def beside(verdict: VerdictCard, first: Card, second: Card) -> QWidget:
+    """The verdict with two cards to its right. Each side scrolls if a small screen cannot hold it."""
+    cards = column(first, second, spacing=12)
+    side = scrolled(cards)
+    side.setFixedWidth(verdict.fontMetrics().averageCharWidth() * 50)
+    return boxed(row(scrolled(column(verdict)), side, spacing=12))

@@ -51,7 +51,8 @@ class Stat(QWidget):
         super().__init__()
         self.value = Label(value, "figure", tone=tone)
         self.caption = Label(caption, "muted", wrap=True)
-        self.setLayout(column(self.value, self.caption, None, spacing=0))
+        self.setLayout(column(self.value, self.caption, spacing=0))
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
 
 
 class EmptyState(QFrame):

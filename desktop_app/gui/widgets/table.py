@@ -132,7 +132,7 @@ class Table(QTableView):
         rows = self.cells.order[:_MEASURED_ROWS]
         for column, header in enumerate(self.cells.headers[:_MEASURED_COLUMNS]):
             texts = [header, *(self.cells.cell(row, column) for row in rows)]
-            self.setColumnWidth(column, min(max(width(text[:100]) for text in texts) + 28, _WIDEST))
+            self.setColumnWidth(column, min(max(width(text[:100]) for text in texts) + 24, _WIDEST))
 
     def _open(self, index: QModelIndex) -> None:
         self.opened.emit(int(self.cells.order[index.row()]))

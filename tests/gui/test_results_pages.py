@@ -1,0 +1,184 @@
+import gc
+import threading
+
+import pytest
+from PySide6.QtCore import QObject
+
+from desktop_app.clinic.library import Library
+from desktop_app.clinic.model_file import load_model
+from desktop_app.gui.training import trained_page
+from desktop_app.gui.training.cutoff_card import STOPS
+from desktop_app.sheets import Cohort
+
+
+@pytest.fixture
+def page(user, make_sheet):
+    user.go("data", path=make_sheet())
+    user.click("Train")
+    return user.window.page
+
+
+def open_tab(user, title):
+    tabs = user.window.page.tabs
+    tabs.setCurrentIndex([tabs.tabText(index) for index in range(tabs.count())].index(title))
+    user.wait(charts=True)
+
+
+def first_column(table):
+    return [table.model().index(row, 0).data() for row in range(table.model().rowCount())]
+
+
+def test_the_verdict_comes_first_without_jargon(user, page):
+    user.wait(charts=True)
+    assert page.opened.model.assessment.verdict.headline in user.sees()
+    assert not page.tabs.verdict.icons.image.isNull()
+    for word in ("auc", "sensitivity", "specificity", "calibrat", "log loss", "prevalence"):
+        assert word not in user.sees().lower()
+
+
+def test_the_slider_moves_the_counts_and_each_other_way_sets_the_cut_off(user, page):
+    card = page.tabs.cutoff
+    found = int(card.found.value.text())
+    card.slider.setValue(STOPS.index(0.05))
+    assert page.opened.model.cutoff == 0.05
+    assert int(card.found.value.text()) > found
+    user.choose(card.way, "cost")
+    card.amount.setValue(3)
+    assert page.opened.model.cutoff == pytest.approx(0.25)
+    assert STOPS[card.slider.value()] == 0.25
+    user.choose(card.way, "sensitivity")
+    assert page.opened.model.assessment.measures["recall"].value >= 0.9
+    user.choose(card.way, "capacity")
+    assert 0 < int(card.found.value.text()) + int(card.false_alarms.value.text()) <= 200
+
+
+def test_the_clinics_own_prevalence_is_taken_and_can_be_undone(user, page):
+    in_file = page.opened.model.prevalence
+    page.tabs.prevalence.share.setValue(5)
+    assert "Of 1,000 patients like these, 50 are sick" in user.sees()
+    user.click("Use the file’s")
+    assert page.opened.model.prevalence == in_file
+
+
+def test_each_detail_is_one_click_away(user, page):
+    open_tab(user, "Measures")
+    assert "AUC" in first_column(page.tabs.measures.table.table)
+    open_tab(user, "Subgroups")
+    user.choose(page.tabs.subgroups.by, "Ward")
+    assert first_column(page.tabs.subgroups.table.table) == ["Ward: east", "Ward: north", "Ward: west"]
+    open_tab(user, "Charts")
+    assert page.tabs.charts.card.view.chart.name == "roc"
+    open_tab(user, "Each input")
+    assert page.tabs.inputs.card.title.text() == "Glucose"
+    open_tab(user, "Its data")
+    assert "Rows in the file" in first_column(page.tabs.origin.table.table)
+
+
+def test_one_click_compares_nine_methods(user, make_sheet):
+    user.go("data", path=make_sheet(rows=60, change=lambda table: table[["Glucose", "Diabetes"]]))
+    user.click("Train")
+    open_tab(user, "Compare")
+    assert len(first_column(user.window.page.compare.views.table.table)) == 9
+
+
+def test_more_than_two_classes_have_shares_in_place_of_a_cut_off(user, make_sheet):
+    data = user.go("data", path=make_sheet())
+    user.choose(data.bar.picker.column, "Ward")
+    user.click("Train")
+    page = user.window.page
+    assert not page.tabs.cutoff.isVisible()
+    assert "no better than chance" in user.sees()
+    user.will(user.types("50%", "Use these"))
+    user.click("Give your clinic’s own shares…")
+    assert page.opened.model.shares == pytest.approx([1 / 3] * 3)
+    open_tab(user, "Measures")
+    page.tabs.measures.switch.setCurrentIndex(1)
+    assert first_column(page.tabs.measures.table.table) == ["east", "north", "west"]
+
+
+def test_the_cut_off_is_saved_with_the_model_and_a_later_change_is_a_new_version(user, page):
+    page.tabs.cutoff.slider.setValue(STOPS.index(0.2))
+    user.will(user.types("Sugar", "Save"))
+    user.click("Save to library")
+    (entry,) = Library().entries()
+    assert (entry.name, page.unsaved()) == ("Sugar", "")
+    saved = user.go("results", model_id=entry.id)
+    assert saved.opened.model.cutoff == 0.2
+    saved.tabs.cutoff.slider.setValue(STOPS.index(0.4))
+    assert "Sugar" in saved.unsaved()
+    user.window.menus.page_actions["save"].trigger()
+    user.wait()
+    assert [Library().load(entry.id, version).cutoff for version in (1, 2)] == [0.2, 0.4]
+
+
+def test_an_unsaved_model_is_not_lost_unasked(user, page, make_sheet):
+    model = page.opened.model
+    user.will("Cancel", "Cancel")
+    assert not user.window.close()
+    user.go("data", path=make_sheet("other.csv", seed=1))
+    user.click("Train")
+    assert all("has not been saved" in text for text in user.told)
+    assert page.opened.model is model
+
+
+def test_a_pnfs_file_needs_its_passphrase(user, make_sheet, tmp_path):
+    data = user.go("data", path=make_sheet())
+    user.choose(data.bar.model, "pnfs")
+    user.click("Train")
+    user.will(tmp_path / "model", user.types("a long passphrase", "Continue"))
+    user.click("Save as a file…")
+    path = tmp_path / "model.polyclinic"
+    assert user.window.page.unsaved() == ""
+    user.will(user.types("a wrong passphrase", "Continue"), user.types("a long passphrase", "Continue"))
+    user.window.open_path(path)
+    user.wait()
+    assert user.window.page_name == "results"
+    assert user.window.page.opened.model.cutoff == load_model(path, "a long passphrase").cutoff
+
+
+def test_the_report_is_written(user, page, tmp_path):
+    user.will(tmp_path / "report.html")
+    user.click("Report…")
+    assert "Diabetes" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_fifty_cancelled_trainings_leak_nothing_and_keep_the_last_model(user, page, monkeypatch):
+    window, model, learning, train = user.window, page.opened.model, threading.Semaphore(0), trained_page.train
+    cancelled = threading.Semaphore(0)
+
+    def train_until_cancelled(sheet, choices, progress):
+        def watched(step):
+            if step.loss is not None:
+                learning.release()
+                cancelled.acquire(timeout=30)
+            progress(step)
+
+        return train(sheet, choices, watched)
+
+    def cycle():
+        user.press("Train")
+        (task,) = window.tasks.shown
+        assert learning.acquire(timeout=30)
+        user.press("Cancel", page.progress)
+        cancelled.release()
+        assert task.future.exception(30)
+        assert window.page_name == "data"
+
+    def census():
+        user.wait()
+        user.qtbot.wait(1)
+        gc.collect()
+        cohorts = sum(isinstance(each, Cohort) for each in gc.get_objects())
+        return cohorts, len(window.findChildren(QObject)), len(gc.get_objects())
+
+    monkeypatch.setattr(trained_page, "train", train_until_cancelled)
+    user.go("data")
+    cycle()
+    before, threads = census(), threading.active_count()
+    for _ in range(50):
+        cycle()
+    after = census()
+    assert after[:2] == before[:2]
+    assert after[2] - before[2] < 200
+    assert threading.active_count() <= threads + 2  # the runner's pool may still fill up to its three
+    assert page.opened.model is model
