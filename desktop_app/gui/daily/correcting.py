@@ -1,0 +1,69 @@
+"""Correcting a list's values, or declaring them missing. The file itself is never changed."""
+
+from PySide6.QtCore import QCoreApplication
+from PySide6.QtWidgets import QWidget
+
+from desktop_app.clinic.diagnosis import Diagnoses
+from desktop_app.clinic.visit import Visit
+from desktop_app.gui.daily.form import InputForm
+from desktop_app.gui.daily.wording import decimal_mark
+from desktop_app.gui.widgets import dialogs
+from desktop_app.gui.widgets.basics import Label, button, fill, row, set_tone
+from desktop_app.sheets import read_form
+
+translate = QCoreApplication.translate
+
+
+class CorrectionDialog(dialogs.Form):
+    """Shows a row's doubtful values or, if it has none, all of them."""
+
+    def __init__(self, parent: QWidget, diagnoses: Diagnoses, place: int) -> None:
+        title = translate("CorrectionDialog", "Correct the values of {0}").format(diagnoses.ids[place])
+        super().__init__(parent, title, translate("CorrectionDialog", "Use these values"))
+        assert diagnoses.sheet is not None
+        self._model, self._marks = diagnoses.model, diagnoses.sheet.marks
+        self._visit = self._original = Visit.of_row(diagnoses, place, decimal_mark())
+        doubtful = {concern.column for concern in self._visit.concerns}
+        profiles = [profile for profile in self._model.profiles if profile.name in doubtful or not doubtful]
+        self.form, self.status = InputForm(), Label(wrap=True)
+        self.form.show_inputs(profiles)
+        self.form.show_values(self._visit.typed)
+        self.form.changed.connect(self._change)
+        self.form.setMinimumHeight(min((len(profiles) + 1) // 2, 6) * (self.fontMetrics().height() * 2 + 28))
+        missing = button(self.tr("Declare missing"), self._declare_missing)
+        missing.setAutoDefault(False)
+        note = Label(self.tr("An empty field counts as missing. Your file is not changed."), "small", wrap=True)
+        fill(self.body, self.form, self.status, footer := row(note, missing))
+        footer.setStretch(0, 1)
+        missing.setVisible(bool(doubtful))
+        self.setMinimumWidth(620)
+        next(iter(self.form.fields.values())).editor.setFocus()
+        self._check()
+
+    @property
+    def corrections(self) -> dict[str, str]:
+        """As the file would write them, since that is how they will be read."""
+        visit, before = self._visit, self._original.typed
+        read = read_form(self._model.profiles, visit.typed, visit.decimal)
+        typed = read.typed(0, self._marks.proven or self._marks.likely)
+        return {name: text for name, text in typed.items() if visit.typed.get(name) != before.get(name)}
+
+    def _change(self, name: str, text: str) -> None:
+        self._visit = self._visit.with_value(name, text)
+        self._check()
+
+    def _declare_missing(self) -> None:
+        """Those that stand in the way of a result or, if none does, those that are doubted."""
+        concerns = self._visit.doubts(self._model)
+        for concern in [concern for concern in concerns if concern.refuses] or concerns:
+            if concern.column is not None:
+                self._visit = self._visit.with_value(concern.column, "")
+        self.accept()
+
+    def _check(self) -> None:
+        concerns = self._visit.doubts(self._model)
+        refused = any(concern.refuses for concern in concerns)
+        self.form.mark(concerns)
+        self.status.setText("\n".join(concern.message for concern in concerns[:4]))
+        set_tone(self.status, "danger" if refused else "warning")
+        self.accept_button.setEnabled(not refused)

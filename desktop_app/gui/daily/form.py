@@ -1,0 +1,124 @@
+"""The fields for a model's inputs."""
+
+from collections.abc import Mapping, Sequence
+
+from PySide6.QtCore import QSignalBlocker, Qt, QTimer, Signal
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QGridLayout, QLineEdit, QWidget
+
+from desktop_app.gui.daily.wording import caption, usual_range
+from desktop_app.gui.widgets.basics import Choice, ElidedLabel, Label, Tone, clear, column, row, scrolled, set_tone, tip
+from desktop_app.sheets import Concern, InputProfile
+
+_ACROSS = 2
+_AT_ONCE = 14  # fields made between two turns of the event loop
+_UNASKED = 140  # beyond these, fields are made as the user scrolls or tabs towards them
+_NEAR_THE_END = 300  # pixels
+
+
+class Field(QWidget):
+    changed = Signal(str, str)  # the input's name, and its text
+
+    def __init__(self, profile: InputProfile) -> None:
+        super().__init__()
+        self._profile = profile
+        self.editor: Choice | QLineEdit
+        if profile.levels:
+            self.editor = Choice("")
+            self.editor.currentIndexChanged.connect(self._announce)
+        else:
+            self.editor = QLineEdit(maxLength=60)
+            self.editor.textChanged.connect(self._announce)
+        self.editor.setAccessibleName(caption(profile))
+        heading = row(ElidedLabel(caption(profile)), Label(usual_range(profile), "small"), spacing=6)
+        heading.setStretch(0, 1)
+        self.setLayout(column(heading, self.editor, spacing=3))
+
+    def show_text(self, text: str) -> None:
+        with QSignalBlocker(self.editor):
+            if isinstance(self.editor, QLineEdit):
+                self.editor.setText(text)
+                return
+            # A file's answer that the model never learned is shown as it is, rather than hidden.
+            answers = dict.fromkeys(filter(None, [*self._profile.levels, text]))
+            self.editor.offer([(self.tr("Not known"), ""), *((answer, answer) for answer in answers)])
+            self.editor.select(text)
+
+    def mark(self, concerns: Sequence[Concern]) -> None:
+        tone: Tone = "danger" if any(concern.refuses for concern in concerns) else "warning" if concerns else ""
+        message = " ".join(concern.message for concern in concerns)
+        set_tone(self.editor, tone)
+        self.editor.setToolTip(tip(message))
+        self.editor.setAccessibleDescription(message or usual_range(self._profile))
+
+    def _announce(self) -> None:
+        text = self.editor.text() if isinstance(self.editor, QLineEdit) else self.editor.value
+        self.changed.emit(self._profile.name, text)
+
+
+class InputForm(QWidget):
+    """Any field may stay empty. Enter moves on, as Tab does."""
+
+    changed = Signal(str, str)
+
+    def __init__(self, after: QWidget | None = None) -> None:
+        super().__init__()
+        self.fields: dict[str, Field] = {}
+        self._after = after
+        self._profiles: Sequence[InputProfile] = ()
+        self._typed: dict[str, str] = {}
+        self._concerns: Sequence[Concern] = ()
+        self._grid = QGridLayout(horizontalSpacing=16, verticalSpacing=9)
+        self._grid.setContentsMargins(0, 0, 4, 0)
+        self._area = scrolled(column(self._grid, None))
+        self._area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setLayout(column(self._area))
+        self._growing = QTimer(self, singleShot=True, interval=0)
+        self._growing.timeout.connect(self._grow)
+        self._area.verticalScrollBar().valueChanged.connect(lambda: self._growing.start())
+
+    def show_inputs(self, profiles: Sequence[InputProfile]) -> None:
+        clear(self._grid)
+        self._profiles, self.fields = profiles, {}
+        for place in range(_ACROSS):
+            self._grid.setColumnStretch(place, int(place < len(profiles)))
+        self._grow()
+
+    def show_values(self, typed: Mapping[str, str]) -> None:
+        """Every field that `typed` does not name is emptied."""
+        self._typed = dict(typed)
+        for name, field in self.fields.items():
+            field.show_text(typed.get(name, ""))
+        self._area.verticalScrollBar().setValue(0)
+
+    def mark(self, concerns: Sequence[Concern]) -> None:
+        changed = {concern.column for concern in (*self._concerns, *concerns)}
+        self._concerns = concerns
+        for name in changed & self.fields.keys():
+            self._mark(name)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if self._after is not None and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self._area.focusNextChild()
+        else:
+            super().keyPressEvent(event)
+
+    def _mark(self, name: str) -> None:
+        self.fields[name].mark([concern for concern in self._concerns if concern.column == name])
+
+    def _grow(self) -> None:
+        made, bar = len(self.fields), self._area.verticalScrollBar()
+        if made >= _UNASKED and bar.maximum() - bar.value() > _NEAR_THE_END:
+            return
+        previous = next(reversed(self.fields.values())).editor if made else self._after
+        for place, profile in enumerate(self._profiles[made : made + _AT_ONCE], made):
+            field = self.fields[profile.name] = Field(profile)
+            field.show_text(self._typed.get(profile.name, ""))
+            field.changed.connect(self.changed)
+            self._mark(profile.name)
+            self._grid.addWidget(field, *divmod(place, _ACROSS))
+            if previous is not None:
+                self.setTabOrder(previous, field.editor)
+            previous = field.editor
+        if len(self.fields) < min(len(self._profiles), _UNASKED):
+            self._growing.start()

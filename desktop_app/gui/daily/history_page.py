@@ -1,0 +1,201 @@
+"""The saved diagnoses: finding them, confirming their outcomes, and erasing a patient."""
+
+from datetime import date, timedelta
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtWidgets import QLineEdit
+
+from desktop_app.clinic.erasure import Erasure, erase_patient
+from desktop_app.clinic.history import Record, search
+from desktop_app.clinic.library import Library
+from desktop_app.clinic.outcomes import Imported, confirm, import_outcomes
+from desktop_app.clinic.visit import Visit
+from desktop_app.gui.daily.library_page import LibraryPage
+from desktop_app.gui.daily.record_card import RecordCard, risk_text
+from desktop_app.gui.daily.wording import day_and_time, decimal_mark
+from desktop_app.gui.page import Shell
+from desktop_app.gui.widgets import dialogs
+from desktop_app.gui.widgets.basics import Choice, Label, Tone, boxed, button, column, field, fill, row
+from desktop_app.gui.widgets.panels import EmptyState
+from desktop_app.gui.widgets.table import Table
+from desktop_app.sheets import Sheet, read_sheet
+
+_LISTED = 1000
+_RISK, _RESULT = 2, 3
+
+
+class HistoryPage(LibraryPage):
+    def __init__(self, shell: Shell) -> None:
+        super().__init__(shell, self.tr("History"), "history")
+        self.records: list[Record] = []
+        self.search = QLineEdit(accessibleName=self.tr("Search the history"), clearButtonEnabled=True)
+        self.search.setPlaceholderText(self.tr("Patient ID, login or result"))
+        states = [(self.tr("Any outcome"), None), (self.tr("Not confirmed"), False), (self.tr("Confirmed"), True)]
+        self.state = Choice(self.tr("Confirmed or not"), states)
+        spans = [(self.tr("Today"), 0), (self.tr("Last 7 days"), 6), (self.tr("Last 30 days"), 29)]
+        self.span = Choice(self.tr("When"), [(self.tr("Any time"), None), *spans, (self.tr("Last year"), 365)])
+        for changed in (self.search.textChanged, self.state.currentIndexChanged, self.span.currentIndexChanged):
+            changed.connect(lambda: self._find())
+        self.count = Label("", "muted")
+        self.table = Table(self.tr("Saved diagnoses"))
+        self.table.selectionModel().selectionChanged.connect(self._describe)
+        self.card = RecordCard(self._confirm, self._open)
+        self.table.opened.connect(lambda: self.card.outcome.setFocus())
+        filters = row(self.search, self.state, self.span, self.count)
+        self._content = boxed(row(column(filters, self.table), self.card, spacing=12))
+        self._empty = EmptyState(
+            self.tr("No diagnosis has been saved with this model"),
+            self.tr("Press “Save to history” as you diagnose. Confirm each outcome here when it becomes known."),
+            button(self.tr("Diagnose a patient"), lambda: shell.go("patient", model_id=self.current.id), "primary"),
+            button(self.tr("Diagnose a list"), lambda: shell.go("list", model_id=self.current.id)),
+            picture="history",
+        )
+        fill(
+            self.tools,
+            button(self.tr("Erase a patient…"), self._erase, "danger"),
+            button(self.tr("Import outcomes…"), self._choose, "primary"),
+        )
+
+    def take_file(self, path: Path) -> bool:
+        if self.chosen is not None:
+            self._read(path)
+        return self.chosen is not None
+
+    def model_changed(self, continued: bool) -> None:
+        self.shell.tasks.forget(self)
+        self._list([], None)
+
+    def show_content(self) -> None:
+        self._find(self._record())
+
+    def _record(self) -> Record | None:
+        return None if self.table.selected is None else self.records[self.table.selected]
+
+    def _find(self, keep: Record | None = None) -> None:
+        if self.chosen is None:
+            return
+        text, confirmed = self.search.text(), self.state.value
+        since = None if self.span.value is None else date.today() - timedelta(days=self.span.value)
+        model_id = self.chosen.id
+
+        def work() -> tuple[list[Record], bool]:
+            found = search(Library(), model_id, text, since=since, confirmed=confirmed, limit=_LISTED + 1)
+            return found, bool(found or search(Library(), model_id, limit=1))
+
+        self.shell.tasks.refresh(self, work, lambda found: self._show(*found, keep))
+
+    def _show(self, records: list[Record], has_any: bool, keep: Record | None) -> None:
+        self._list(records[:_LISTED], keep)
+        many = len(records) > _LISTED
+        self.count.setText((self.tr("The newest {0:,}") if many else self.tr("Found: {0:,}")).format(len(self.records)))
+        self.show_view(self._content if has_any else self._empty, {"find": self.search.setFocus} if has_any else {})
+
+    def _list(self, records: list[Record], keep: Record | None) -> None:
+        was = self.table.currentIndex().row() if keep else 0
+        self.table.show_only(())
+        self.records = records
+        headers = [self.tr("Saved"), self.tr("Patient ID"), self.tr("Risk"), self.tr("Result")]
+        headers += [self.tr("Confirmed outcome"), self.tr("Version"), self.tr("Login")]
+        self.table.show_cells(headers, len(records), self._cell, right=[_RISK], tone=self._tone)
+        same = (place for place, record in enumerate(records) if keep and record.id == keep.id)
+        self.table.selectRow(next(same, min(was, len(records) - 1)))
+        self._describe()
+
+    def _cell(self, place: int, section: int) -> str:
+        record = self.records[place]
+        cells = (day_and_time(record.when), record.patient_id, risk_text(record), record.result, record.outcome or "–")
+        return (*cells, str(record.version), record.login)[section]
+
+    def _tone(self, place: int, section: int) -> Tone:
+        record = self.records[place]
+        if section not in (_RISK, _RESULT):
+            return ""
+        return "warning" if record.risk is None else "danger" if record.flagged else ""
+
+    def _describe(self) -> None:
+        self.card.show_record(self.chosen and self.chosen.model, self._record())
+
+    def _open(self) -> None:
+        if record := self._record():
+            visit = Visit.of_record(self.current.model, record, decimal_mark())
+            self.shell.go("patient", model_id=self.current.id, visit=visit)
+
+    def _confirm(self, outcome: str | None) -> None:
+        if (record := self._record()) is None:
+            return
+        decimal = decimal_mark()
+
+        def saved(_: None) -> None:
+            self.shell.notify(self.tr("The outcome is saved.") if outcome else self.tr("The outcome is taken back."))
+            self._find(self._record())
+
+        self.table.setFocus()
+        self.shell.tasks.start(
+            self,
+            self.tr("Saving the outcome"),
+            lambda _: confirm(Library(), record.id, outcome, decimal),
+            saved,
+            cancellable=False,
+        )
+
+    def _choose(self) -> None:
+        if path := dialogs.open_sheet(self, self.tr("Open a file of confirmed outcomes")):
+            self._read(path)
+
+    def _read(self, path: Path) -> None:
+        title = self.tr("Reading {0}").format(path.name)
+        self.shell.tasks.start(self, title, lambda progress: read_sheet(path, progress=progress), self._import)
+
+    def _import(self, sheet: Sheet) -> None:
+        model_id, model = self.current.id, self.current.model
+        patient, outcome = (Choice("", [(name, name) for name in sheet.names]) for _ in range(2))
+        text = self.tr("Each outcome goes to that patient’s latest diagnosis by “{0}” ({1}).")
+        form = dialogs.Form(
+            self,
+            self.tr("Import confirmed outcomes"),
+            self.tr("Import"),
+            Label(text.format(model.name, model.outcome.description), wrap=True),
+            field(self.tr("Column of patient IDs"), patient),
+            field(self.tr("Column of confirmed outcomes"), outcome),
+        )
+
+        def check() -> None:
+            form.accept_button.setEnabled(None not in (patient.value, outcome.value) and patient.value != outcome.value)
+
+        # A recall list's own "Result" is the model's opinion, so only the outcome's true name is taken unasked.
+        for choice, known, likely in (
+            (patient, model.id_column, sheet.id_column),
+            (outcome, model.outcome.column, None),
+        ):
+            same = sheet.find(known) if known else None
+            choice.setPlaceholderText(self.tr("Choose a column…"))
+            choice.select(same.name if same else likely)
+            choice.currentIndexChanged.connect(check)
+        check()
+        if dialogs.run(form):
+            work = partial(import_outcomes, Library(), model_id, sheet, patient.value, outcome.value)
+            self.shell.tasks.start(self, self.tr("Importing"), lambda _: work(), self._imported, cancellable=False)
+
+    def _imported(self, imported: Imported) -> None:
+        self._find(self._record())
+        dialogs.tell(self, imported.summary)
+
+    def _erase(self) -> None:
+        record = self._record()
+        title, caption = self.tr("Erase a patient for good"), self.tr("Patient ID")
+        patient = dialogs.ask_text(self, title, caption, self.tr("Continue"), record.patient_id if record else "")
+        question = self.tr(
+            "Erase “{0}” from the history of every model, and from every version of a model that remembers its "
+            "patients?\n\nThis cannot be undone."
+        )
+        if patient and dialogs.confirm(self, question.format(patient), self.tr("Erase for good")):
+            self.shell.tasks.start(
+                self, self.tr("Erasing"), lambda _: erase_patient(Library(), patient), self._erased, cancellable=False
+            )
+
+    def _erased(self, erasure: Erasure) -> None:
+        self.search.clear()
+        self._list([], None)
+        self.load(None)
+        dialogs.tell(self, erasure.note)

@@ -1,0 +1,163 @@
+"""What the everyday pages share: each works with one of the library's models, at its version in use."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from functools import partial
+
+from PySide6.QtCore import QCoreApplication
+from PySide6.QtWidgets import QStackedWidget, QWidget
+
+from desktop_app.clinic.library import Entry, Library
+from desktop_app.clinic.model import Model
+from desktop_app.gui.page import Page, Shell
+from desktop_app.gui.settings import settings
+from desktop_app.gui.widgets import dialogs
+from desktop_app.gui.widgets.basics import Choice, boxed, button, fill, row
+from desktop_app.gui.widgets.panels import EmptyState
+from desktop_app.models.neurofuzzy import NeuroFuzzy
+
+translate = QCoreApplication.translate
+
+
+@dataclass(frozen=True)
+class Chosen:
+    entry: Entry
+    model: Model
+
+    @property
+    def id(self) -> int:
+        return self.entry.id
+
+    @property
+    def state(self) -> tuple[Entry, int]:
+        """Differs if the risks could. Erasing a patient changes a PNFS model without making a new version."""
+        predictor = self.model.predictor
+        return self.entry, predictor.patients if isinstance(predictor, NeuroFuzzy) else 0
+
+
+def _read(wanted: int) -> tuple[list[Entry], Chosen | None]:
+    library = Library()
+    entries = library.entries()
+    entry = next((entry for entry in entries if entry.id == wanted), entries[0] if entries else None)
+    return entries, entry and Chosen(entry, library.load(entry.id, entry.version))
+
+
+class LibraryPage(Page):
+    """Reads its model again on every visit, since another page or window may have changed it."""
+
+    def __init__(self, shell: Shell, title: str, picture: str) -> None:
+        super().__init__(shell)
+        self.set_title(title)
+        self.chosen: Chosen | None = None
+        self.models = Choice(translate("LibraryPage", "Model"))
+        self.models.setMinimumContentsLength(22)
+        self.models.activated.connect(lambda: self.load(self.models.value))
+        self.models.hide()
+        self.tools = row()
+        self._tools = boxed(self.tools)
+        fill(self.buttons, self.models, self._tools)
+        self._blank = QWidget()
+        self._no_model = EmptyState(
+            translate("LibraryPage", "The library has no model yet"),
+            translate("LibraryPage", "Train one on the clinic’s own records, or import one on the home page."),
+            button(translate("LibraryPage", "Train a model"), partial(shell.go, "data"), "primary"),
+            button(translate("LibraryPage", "Try the synthetic example"), partial(shell.go, "data", example=True)),
+            picture=picture,
+        )
+        self._stack = QStackedWidget()
+        self.body.addWidget(self._stack)
+        self.show_blank()
+
+    @property
+    def current(self) -> Chosen:
+        assert self.chosen is not None
+        return self.chosen
+
+    def enter(self, model_id: int | None = None) -> None:
+        self.load(model_id)
+
+    def model_changed(self, continued: bool) -> None:
+        """Drop what the last model gave. It is `continued` if this is another version of it. `chosen` may be None."""
+
+    def show_content(self) -> None:
+        """Called on every visit, once the model is read."""
+
+    def is_in_use(self) -> bool:
+        """Whether to keep this page's model when another page has moved on to another."""
+        return False
+
+    def show_view(self, view: QWidget, commands: dict[str, Callable[[], object]] | None = None) -> None:
+        """The buttons in `tools` show with any view that has commands."""
+        if self._stack.indexOf(view) < 0:
+            self._stack.addWidget(view)
+        self._stack.setCurrentWidget(view)
+        self._tools.setVisible(commands is not None)
+        self.set_commands(commands or {})
+
+    def show_blank(self) -> None:
+        self.show_view(self._blank)
+
+    def adopt(self, model: Model, note: str, learned: Collection[int] = ()) -> None:
+        """Put into use a new version that was made from the chosen one."""
+        chosen = self.current
+
+        def adopted(saved: Model) -> None:
+            text = translate("LibraryPage", "Version {0} of “{1}” is now in use. You can roll back on the home page.")
+            self.shell.notify(text.format(saved.version, saved.name))
+            self.load(chosen.id)
+
+        self.show_blank()
+        self.shell.tasks.start(
+            self,
+            translate("LibraryPage", "Saving the new version"),
+            lambda _: Library().add_version(chosen.id, model, note, learned, base=chosen.model),
+            adopted,
+            stopped=partial(self.load, chosen.id),
+            cancellable=False,
+        )
+
+    def may_discard(self) -> bool:
+        question = self.unsaved() + "\n\n" + translate("LibraryPage", "Go on and discard it?")
+        return not self.unsaved() or dialogs.confirm(self, question, translate("LibraryPage", "Discard"))
+
+    def load(self, model_id: int | None, then: Callable[[], object] | None = None) -> None:
+        """`then` follows only if that very model was read."""
+        present = self.chosen.id if self.chosen else 0
+        wanted = model_id or (present if self.is_in_use() else int(str(settings().value("model", present))))
+        if wanted != present and not self.may_discard():
+            wanted, then = present, None
+        if wanted != present:
+            self.show_blank()
+        work, done = partial(_read, wanted), lambda read: self._loaded(*read, model_id, then)
+        self.shell.tasks.refresh(self.models, work, done, failed=self._unreadable)
+
+    def _loaded(
+        self, entries: list[Entry], chosen: Chosen | None, asked: int | None, then: Callable[[], object] | None
+    ) -> None:
+        self.models.offer((entry.name, entry.id) for entry in entries)
+        self.models.select(chosen and chosen.id)
+        self.models.setVisible(bool(entries))
+        self._take(chosen)
+        if chosen is None:
+            self.show_view(self._no_model)
+            return
+        settings().setValue("model", chosen.id)
+        self.show_content()
+        if then and asked in (None, chosen.id):
+            then()
+
+    def _take(self, chosen: Chosen | None) -> None:
+        before = self.chosen
+        if chosen and before and chosen.state == before.state:
+            return
+        self.chosen = chosen
+        about = translate("LibraryPage", "{0} · version {1}")
+        self.subtitle.setText(about.format(chosen.entry.condition, chosen.entry.version) if chosen else "")
+        self.model_changed(
+            bool(chosen and before and chosen.id == before.id and chosen.model.profiles == before.model.profiles)
+        )
+
+    def _unreadable(self, message: str) -> None:
+        self._take(None)
+        self.show_blank()
+        dialogs.tell(self, message)

@@ -1,0 +1,226 @@
+"""A list of patients from a file: diagnosed, corrected, saved to the history, and exported for recall."""
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+from desktop_app.clinic.diagnosis import Diagnoses, diagnose_list
+from desktop_app.clinic.example import EXAMPLE_OUTCOME, example_new_patients
+from desktop_app.clinic.history import record_list
+from desktop_app.clinic.library import Library
+from desktop_app.clinic.model import Model
+from desktop_app.clinic.recall import export_recall_list
+from desktop_app.clinic.visit import Visit
+from desktop_app.gui.daily.correcting import CorrectionDialog
+from desktop_app.gui.daily.library_page import LibraryPage
+from desktop_app.gui.daily.list_view import ListView
+from desktop_app.gui.daily.mapping import ColumnMap, ask_mapping, read_matched
+from desktop_app.gui.daily.wording import decimal_mark
+from desktop_app.gui.page import Shell
+from desktop_app.gui.tasks import Task
+from desktop_app.gui.widgets import dialogs
+from desktop_app.gui.widgets.basics import Choice, Label, boxed, button, column, fill
+from desktop_app.gui.widgets.panels import Banner, EmptyState
+from desktop_app.progress import Progress
+from desktop_app.reports.wording import listed
+from desktop_app.sheets import Sheet
+
+
+@dataclass(frozen=True)
+class _Source:
+    sheet: Sheet
+    mapping: ColumnMap
+    corrections: dict[tuple[int, str], str] = field(default_factory=dict)
+    doubtful_as_missing: bool = False
+
+
+def _fits_example(model: Model) -> bool:
+    headings = example_new_patients().read_text(encoding="utf-8").partition("\n")[0].split(",")
+    return model.outcome.column == EXAMPLE_OUTCOME and set(model.inputs) <= set(headings)
+
+
+class ListPage(LibraryPage):
+    def __init__(self, shell: Shell) -> None:
+        super().__init__(shell, self.tr("A list"), "list")
+        self.diagnoses: Diagnoses | None = None
+        self._source: _Source | None = None
+        self._kept: _Source | None = None
+        self._task: Task | None = None
+        self.view = ListView(shell)
+        self.view.opened.connect(self._open_row)
+        self.view.correction_wanted.connect(self._correct)
+        self._example = button(self.tr("Try the synthetic list"), lambda: self._read(example_new_patients()))
+        self._empty = EmptyState(
+            self.tr("Drop a list of patients here"),
+            self.tr("It needs a row for each patient, and the model’s columns in any order. The file is not changed."),
+            button(self.tr("Open a list…"), self._choose, "primary"),
+            self._example,
+            picture="list",
+        )
+        self.refusals = Banner("", "warning", button(self.tr("Declare them all missing"), self._forgive, "link"))
+        self.columns = Banner("", "info", button(self.tr("Change the columns…"), self._review, "link"))
+        self._content = boxed(layout := column(self.refusals, self.columns, self.view))
+        layout.setStretchFactor(self.view, 1)
+        fill(
+            self.tools,
+            button(self.tr("Open another…"), self._choose),
+            button(self.tr("Save to history"), self._save),
+            button(self.tr("Export recall list…"), self._export, "primary"),
+        )
+
+    def take_file(self, path: Path) -> bool:
+        if self.chosen is not None:
+            self._read(path)
+        return self.chosen is not None
+
+    def unsaved(self) -> str:
+        if self._source is not None and self._source.corrections and self._source is not self._kept:
+            return self.tr("The corrected list “{0}” has not been saved or exported.").format(
+                self._source.sheet.path.name
+            )
+        return ""
+
+    def is_in_use(self) -> bool:
+        return self._source is not None
+
+    def model_changed(self, continued: bool) -> None:
+        self.shell.tasks.cancel(self._task)
+        self.diagnoses, source = None, self._source
+        if continued and source is not None:
+            self._diagnose(source)
+        else:
+            self._source = None
+
+    def show_content(self) -> None:
+        if self.diagnoses is None or self._source is None:
+            self.title.setText(self.tr("A list"))
+            self.show_view(self._empty)
+            self._example.setVisible(_fits_example(self.current.model))
+        else:
+            self.title.setText(self._source.sheet.path.name)
+            self.show_view(
+                self._content, {"save": self._save, "export": self._export, "find": self.view.search.setFocus}
+            )
+
+    def _choose(self) -> None:
+        if path := dialogs.open_sheet(self, self.tr("Open a list of patients")):
+            self._read(path)
+
+    def _read(self, path: Path) -> None:
+        if self.may_discard():
+            self.shell.tasks.cancel(self._task)
+            self._task = read_matched(
+                self, path, self.current.id, self.current.model.profiles, lambda *read: self._diagnose(_Source(*read))
+            )
+
+    def _diagnose(self, source: _Source) -> None:
+        """What is on show stays whole, and out of reach, until its successor is ready."""
+        chosen = self.current
+
+        def work(progress: Progress) -> Diagnoses:
+            diagnoses = diagnose_list(
+                chosen.model,
+                source.sheet,
+                mapping=source.mapping,
+                corrections=source.corrections,
+                doubtful_as_missing=source.doubtful_as_missing,
+                progress=progress,
+            )
+            if source.mapping:
+                Library().remember_mapping(chosen.id, source.mapping)
+            return diagnoses
+
+        self.shell.tasks.cancel(self._task)
+        self._set_busy(True)
+        self._task = self.shell.tasks.start(
+            self, self.tr("Diagnosing"), work, partial(self._show, source), ended=partial(self._set_busy, False)
+        )
+
+    def _set_busy(self, busy: bool) -> None:
+        self._content.setEnabled(not busy)
+        self.tools.parentWidget().setEnabled(not busy)
+
+    def _show(self, source: _Source, diagnoses: Diagnoses) -> None:
+        is_new = self._source is None or source.sheet is not self._source.sheet
+        self._source, self.diagnoses = source, diagnoses
+        refused = int(diagnoses.patients.refused.sum())
+        text = self.tr("Patients with no result: {0:,}. They head the list until their doubtful values are corrected.")
+        self.refusals.say(text.format(refused) if refused else "", "warning")
+        absent = [name for name, heading in source.mapping.items() if heading is None]
+        renamed = [f"{name} ← {heading}" for name, heading in source.mapping.items() if heading]
+        lines = [self.tr("Missing for every patient: {0}.").format(listed(absent, 4))] if absent else []
+        lines += [self.tr("Read from other columns: {0}.").format(listed(renamed, 3))] if renamed else []
+        self.columns.say(" ".join(lines), "warning" if absent else "info")
+        self.view.show_list(diagnoses, is_new=is_new)
+        self.show_content()
+        if self.isVisible():
+            self.view.table.setFocus()
+
+    def _review(self) -> None:
+        assert self._source is not None
+        source = self._source
+        mapping = ask_mapping(self, source.sheet, self.current.model.profiles, source.mapping, review=True)
+        if mapping is not None:
+            self._diagnose(replace(source, mapping=mapping))
+
+    def _forgive(self) -> None:
+        assert self._source is not None
+        question = self.tr(
+            "Every value in this list that cannot be right will count as missing. "
+            "Those patients’ risks will then rest on their other values alone."
+        )
+        if dialogs.confirm(self, question, self.tr("Declare missing")):
+            self._diagnose(replace(self._source, doubtful_as_missing=True))
+
+    def _correct(self, row: int) -> None:
+        assert self._source is not None and self.diagnoses is not None
+        if dialogs.run(dialog := CorrectionDialog(self, self.diagnoses, row)):
+            made = {(row, name): text for name, text in dialog.corrections.items()}
+            self._diagnose(replace(self._source, corrections=self._source.corrections | made))
+
+    def _open_row(self, row: int) -> None:
+        assert self.diagnoses is not None
+        self.shell.go("patient", model_id=self.current.id, visit=Visit.of_row(self.diagnoses, row, decimal_mark()))
+
+    def _save(self) -> None:
+        if (diagnoses := self.diagnoses) is None or not self._content.isEnabled():
+            return
+        question = self.tr("This list has no column of patient IDs, so its patients cannot be found or erased later.")
+        if not diagnoses.patients.id_column and not dialogs.confirm(self, question, self.tr("Save without IDs")):
+            return
+        source = self._source
+
+        def saved(added: int) -> None:
+            text = self.tr("Saved to the history: {0:,}. Already there: {1:,}.")
+            self._keep(source, text.format(added, len(diagnoses) - added))
+
+        work = partial(record_list, Library(), self.current.id, diagnoses)
+        self.shell.tasks.start(self, self.tr("Saving the list"), work, saved)
+
+    def _export(self) -> None:
+        if (diagnoses := self.diagnoses) is None or not self._content.isEnabled():
+            return
+        source, rows = self._source, None
+        if len(self.view.rows) < len(diagnoses):
+            shown = self.tr("The {0:,} shown").format(len(self.view.rows))
+            everyone = self.tr("All {0:,}").format(len(diagnoses))
+            which = Choice(self.tr("Patients to export"), [(shown, self.view.rows), (everyone, None)])
+            note = Label(self.tr("Patients with no result are always included, at the top."), "muted", wrap=True)
+            if not dialogs.run(dialogs.Form(self, self.tr("Which patients?"), self.tr("Continue"), which, note)):
+                return
+            rows = which.value
+        name = self.tr("{0} recall list").format(diagnoses.model.name)
+        kinds = [self.tr("Excel workbook (*.xlsx)"), self.tr("CSV file (*.csv)")]
+        if (path := dialogs.save_file(self, self.tr("Export the recall list"), name, kinds)) is None:
+            return
+
+        def work(progress: Progress) -> None:
+            export_recall_list(diagnoses, path, rows, progress)
+            Library().note_copy(path, "recall list")
+
+        message = self.tr("Saved {0}").format(path)
+        self.shell.tasks.start(self, self.tr("Exporting the recall list"), work, lambda _: self._keep(source, message))
+
+    def _keep(self, source: _Source | None, message: str) -> None:
+        self._kept = source
+        self.shell.notify(message)

@@ -1,0 +1,160 @@
+"""A diagnosed list: its table, with sorting and filters, beside the chosen patient and the chart of all risks."""
+
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtWidgets import QLineEdit, QSpinBox, QWidget
+
+from desktop_app.charts.numbers import percents_apart
+from desktop_app.charts.patients import list_chart
+from desktop_app.clinic.diagnosis import NO_RESULT, Diagnoses
+from desktop_app.clinic.selection import Added, Selection, notes, select_rows
+from desktop_app.evaluation import percent
+from desktop_app.gui.daily.wording import local
+from desktop_app.gui.page import Shell
+from desktop_app.gui.widgets.basics import Choice, ElidedLabel, Label, Tone, boxed, button, column, row, scrolled
+from desktop_app.gui.widgets.chart import ChartCard
+from desktop_app.gui.widgets.panels import Card
+from desktop_app.gui.widgets.table import Table
+
+_ADDED: tuple[Added, ...] = ("id", "risk", "result", "notes")
+_RISK, _RESULT, _NOTES = 1, 2, 3
+_DOWN = Qt.SortOrder.DescendingOrder
+
+
+class ListView(QWidget):
+    opened = Signal(int)
+    correction_wanted = Signal(int)
+
+    diagnoses: Diagnoses
+
+    def __init__(self, shell: Shell) -> None:
+        super().__init__()
+        self._shell = shell
+        self._risk = self.rows = np.empty(0)
+        self._own: list[int] = []  # the sheet's columns that follow the added ones
+        self.search = QLineEdit(placeholderText=self.tr("Find a patient"), accessibleName=self.tr("Find a patient"))
+        self.search.setClearButtonEnabled(True)
+        self.which = Choice(self.tr("Which patients to show"))
+        self.which.setMinimumContentsLength(18)
+        self.least = QSpinBox(maximum=100, singleStep=5, prefix=self.tr("Risk from "), suffix="%")
+        self.least.setAccessibleName(self.tr("Lowest risk to show"))
+        self.count = Label("", "muted")
+        self.table = Table(self.tr("Patients"))
+        self.table.opened.connect(self.opened)
+        self.table.selectionModel().selectionChanged.connect(self._describe)
+        self._header = self.table.horizontalHeader()
+        self._header.setSectionsClickable(True)
+        self._header.setSortIndicatorShown(True)
+        self._controls = (self.search, self.which, self.least, self._header)
+        for changed in (self.search.textChanged, self.which.currentIndexChanged, self.least.valueChanged):
+            changed.connect(self._select)
+        self._header.sortIndicatorChanged.connect(self._select)
+        self.who, self.about = ElidedLabel("", "heading"), Label(wrap=True)
+        self._row_buttons = boxed(
+            row(
+                button(self.tr("Open in the form"), lambda: self.opened.emit(self.table.selected)),
+                button(self.tr("Correct…"), lambda: self.correction_wanted.emit(self.table.selected)),
+                None,
+            )
+        )
+        self.chart = ChartCard(shell)
+        side = boxed(
+            column(Card("", self.who, scrolled(column(self.about, None)), self._row_buttons), self.chart, spacing=12)
+        )
+        side.setFixedWidth(self.fontMetrics().averageCharWidth() * 48)
+        filters = row(self.search, self.which, self.least, self.count)
+        self.setLayout(row(column(filters, self.table), side, spacing=12))
+
+    def show_list(self, diagnoses: Diagnoses, *, is_new: bool) -> None:
+        assert diagnoses.sheet is not None
+        sheet, id_column = diagnoses.sheet, diagnoses.patients.id_column
+        self.diagnoses, self._risk = diagnoses, diagnoses.risk
+        self._own = [place for place, name in enumerate(sheet.names) if name != id_column]
+        added = [id_column or self.tr("Row"), self.tr("Risk"), self.tr("Result"), self.tr("Warnings and main reasons")]
+        headers = [*added, *(sheet.names[place] for place in self._own)]
+        numbers = [at for at, place in enumerate(self._own, len(added)) if sheet.columns[place].kind == "numeric"]
+        chosen = None if is_new else self.table.selected
+        self.table.show_cells(headers, len(diagnoses), self._cell, right=[_RISK, *numbers], tone=self._tone)
+        self.table.show_only(())
+        for place in (0, _RISK, _RESULT):  # room for the sorting arrow, and for "No result"
+            self.table.setColumnWidth(
+                place, max(self.table.columnWidth(place) + 12, self.least.sizeHint().width() // 2)
+            )
+        self.table.setColumnWidth(_RESULT, max(self.table.columnWidth(_RESULT), self.fontMetrics().height() * 5))
+        self.chart.show_chart(list_chart(diagnoses))
+        if is_new:
+            self._reset_filters()
+        self.rows = diagnoses.recall_order()
+        self._select(keep=chosen)
+
+    def _reset_filters(self) -> None:
+        model = self.diagnoses.model
+        if model.cutoff is None:
+            results = [(self.tr("Result: {0}").format(name), name) for name in model.classes]
+        else:
+            results = [(self.tr("To call back"), model.classes[1]), (self.tr("Below the cut-off"), model.classes[0])]
+        blockers = [QSignalBlocker(control) for control in self._controls]
+        self.which.offer(
+            [
+                (self.tr("All patients"), (None, False)),
+                *((text, (result, False)) for text, result in results),
+                (self.tr("With warnings"), (None, True)),
+                (self.tr("With no result"), (NO_RESULT, False)),
+            ]
+        )
+        self.search.clear()
+        self.least.setValue(0)
+        self._header.setSortIndicator(_RISK, _DOWN)
+        for blocker in blockers:
+            blocker.unblock()
+
+    def _select(self, *_: object, keep: int | None = None) -> None:
+        section = self._header.sortIndicatorSection()
+        by = _ADDED[section] if section < len(_ADDED) else self._own[section - len(_ADDED)]
+        result, warned = self.which.value
+        descending = self._header.sortIndicatorOrder() == _DOWN
+        selection = Selection(self.search.text(), result, warned, self.least.value() / 100, by, descending)
+        work = partial(select_rows, self.diagnoses, selection)
+        self._shell.tasks.refresh(self, work, partial(self._show_rows, keep))
+
+    def _show_rows(self, keep: int | None, rows: np.ndarray) -> None:
+        self.rows = rows
+        self.table.show_only(rows.tolist())
+        self.count.setText(self.tr("{0:,} of {1:,}").format(len(rows), len(self.diagnoses)))
+        # After a correction, go on to the next patient with no result, or else follow the corrected one.
+        waiting = len(rows) and self.diagnoses.patients.refused[rows[0]]
+        self.table.selectRow(0 if keep is None or waiting else int(np.argmax(rows == keep)) if len(rows) else 0)
+        self._describe()
+
+    def _cell(self, place: int, section: int) -> str:
+        diagnoses = self.diagnoses
+        if section >= len(_ADDED):
+            assert diagnoses.sheet is not None
+            return diagnoses.sheet.columns[self._own[section - len(_ADDED)]].shown(place)
+        if section == _RISK:
+            risk, cutoff = float(self._risk[place]), diagnoses.model.cutoff
+            if np.isnan(risk):
+                return "–"
+            return local(percent(risk) if cutoff is None else percents_apart(risk, cutoff)[0])
+        if section == _RESULT:
+            return diagnoses.results[place]
+        return notes(diagnoses, place) if section == _NOTES else diagnoses.ids[place]
+
+    def _tone(self, place: int, section: int) -> Tone:
+        if self.diagnoses.patients.refused[place] or (section == _NOTES and self.diagnoses.warnings[place]):
+            return "warning"
+        return "danger" if section in (_RISK, _RESULT) and self.diagnoses.flagged[place] else ""
+
+    def _describe(self) -> None:
+        place = self.table.selected
+        self._row_buttons.setEnabled(place is not None)
+        if place is None:
+            self.who.setText(self.tr("No patient is chosen"))
+            self.about.setText("")
+            return
+        diagnoses = self.diagnoses
+        answer = diagnoses.results[place] if diagnoses.patients.refused[place] else self._cell(place, _RISK)
+        self.who.setText(f"{diagnoses.ids[place]} · {answer}")
+        self.about.setText("\n".join(filter(None, [*diagnoses.warnings[place], diagnoses.reasons[place]])))

@@ -1,0 +1,126 @@
+"""How a model is doing in daily use, and whether it is time to update it."""
+
+from functools import partial
+
+from desktop_app.charts.catalogue import monitor_charts
+from desktop_app.charts.numbers import UNKNOWN, decimal
+from desktop_app.clinic.cases import confirmed_outcomes
+from desktop_app.clinic.library import Library
+from desktop_app.clinic.model import Model
+from desktop_app.clinic.monitor import Monitoring, monitor
+from desktop_app.clinic.validation import recalibrate, validate
+from desktop_app.evaluation import percent
+from desktop_app.gui.daily.library_page import LibraryPage
+from desktop_app.gui.daily.wording import local
+from desktop_app.gui.page import Shell
+from desktop_app.gui.tasks import Task
+from desktop_app.gui.training.details import Views
+from desktop_app.gui.widgets import dialogs
+from desktop_app.gui.widgets.basics import Label, boxed, button, column, fill, row, scrolled, tip
+from desktop_app.gui.widgets.panels import Banner, Card, EmptyState, Stat
+from desktop_app.progress import Progress, part
+from desktop_app.reports.document import Table
+
+
+def _share(share: float | None) -> str:
+    return UNKNOWN if share is None else local(percent(share))
+
+
+class MonitorPage(LibraryPage):
+    def __init__(self, shell: Shell) -> None:
+        super().__init__(shell, self.tr("Monitor"), "monitor")
+        self.monitoring: Monitoring | None = None
+        self._task: Task | None = None
+        self.advice, self.withheld = Banner(), Label(wrap=True, tone="warning")
+        self.above, self.below = Stat(""), Stat("")
+        self.found = Stat(self.tr("of the confirmed sick had been called back"))
+        self.right = Stat(self.tr("of the confirmed call-backs were sick"))
+        self.views = Views(shell, self.tr("Month by month"))
+        self._performance = Card(
+            self.tr("How it has done"), row(self.found, self.right, even=True), self.withheld, None
+        )
+        confirmed = Card(self.tr("Outcomes confirmed"), row(self.above, self.below, even=True))
+        side = scrolled(column(confirmed, self._performance, spacing=12))
+        side.setFixedWidth(self.fontMetrics().averageCharWidth() * 48)
+        self._content = boxed(layout := column(self.advice, row(self.views, side, spacing=12), spacing=12))
+        layout.setStretch(1, 1)
+        self._empty = EmptyState(
+            self.tr("There is nothing to monitor yet"),
+            self.tr(
+                "Save diagnoses to the history as you work, and confirm their outcomes there. "
+                "This page then shows whether the model still fits your patients."
+            ),
+            button(self.tr("Diagnose a list"), lambda: shell.go("list", model_id=self.current.id), "primary"),
+            picture="monitor",
+        )
+        self._recalibrate_button = button(self.tr("Recalibrate…"), self._recalibrate)
+        update = button(self.tr("Update…"), lambda: shell.go("update", model_id=self.current.id), "primary")
+        fill(self.tools, self._recalibrate_button, update)
+
+    def model_changed(self, continued: bool) -> None:
+        self.shell.tasks.cancel(self._task)
+
+    def show_content(self) -> None:
+        self.shell.tasks.cancel(self._task)
+        self.show_blank()
+        work = partial(monitor, Library(), self.current.id)
+        self._task = self.shell.tasks.start(self, self.tr("Reading the history"), work, self._show)
+
+    def _show(self, monitoring: Monitoring) -> None:
+        self.monitoring, has_sides = monitoring, self.current.model.cutoff is not None
+        if not monitoring.periods:
+            self.show_view(self._empty)
+            return
+        self.advice.say("\n".join(monitoring.advice), "warning" if monitoring.update_due else "info")
+        below = self.tr("{0:,} of the {1:,} below the cut-off") if has_sides else self.tr("{0:,} of {1:,} diagnoses")
+        sides = (
+            (self.above, monitoring.above, self.tr("{0:,} of the {1:,} called back")),
+            (self.below, monitoring.below, below),
+        )
+        for stat, side, caption in sides:
+            stat.value.setText(_share(side.share))
+            stat.caption.setText(caption.format(side.confirmed, side.diagnosed))
+        self.above.setVisible(has_sides)
+        self._performance.setVisible(has_sides)
+        held_back = monitoring.withheld and monitoring.sensitivity is None
+        self.found.value.setText(self.tr("Withheld") if held_back else _share(monitoring.sensitivity))
+        self.right.value.setText(_share(monitoring.ppv))
+        self.withheld.setText(monitoring.withheld)
+        too_few = self.tr("There are too few new confirmed outcomes.")
+        self._recalibrate_button.setEnabled(monitoring.can_recalibrate)
+        self._recalibrate_button.setToolTip(tip("" if monitoring.can_recalibrate else monitoring.withheld or too_few))
+        self.views.show_views([*monitor_charts(monitoring), self._figures(monitoring)])
+        self.show_view(self._content, {})
+
+    def _figures(self, monitoring: Monitoring) -> Table:
+        header = (self.tr("Month"), self.tr("Diagnoses"), self.tr("Confirmed"), self.tr("Called back"))
+        header += (self.tr("Expected"), self.tr("Happened"), self.tr("AUC"))
+        rows = tuple(
+            (
+                *(f"{period.start:%Y-%m}", f"{period.diagnosed:,}", f"{period.confirmed:,}"),
+                *map(_share, (period.flagged_share, period.expected, period.observed)),
+                UNKNOWN if period.auc is None else local(decimal(period.auc)),
+            )
+            for period in reversed(monitoring.periods)
+        )
+        note = self.tr("“Expected” is the mean risk of the confirmed patients, and “Happened” how often it came true.")
+        return Table(self.tr("Figures"), header, rows, note)
+
+    def _recalibrate(self) -> None:
+        chosen = self.current
+
+        def work(progress: Progress) -> tuple[str, Model]:
+            confirmed = confirmed_outcomes(Library(), chosen.id, chosen.model, part(progress, 0, 0.2))
+            validation = validate(chosen.model, confirmed.labelled, part(progress, 0.2, 0.6))
+            return validation.advice, recalibrate(validation, part(progress, 0.6, 1))
+
+        self.shell.tasks.cancel(self._task)
+        self._task = self.shell.tasks.start(self, self.tr("Recalibrating"), work, lambda made: self._offer(*made))
+
+    def _offer(self, advice: str, model: Model) -> None:
+        question = self.tr(
+            "{0}\n\nRecalibrating fits the risks to your confirmed outcomes, and keeps the patients in the same order. "
+            "The present version is kept, so you can roll back."
+        )
+        if dialogs.confirm(self, question.format(advice), self.tr("Use the new version")):
+            self.adopt(model, self.tr("Recalibrated to the confirmed outcomes"))

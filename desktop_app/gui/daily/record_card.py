@@ -1,0 +1,67 @@
+"""One saved diagnosis, with the field for its confirmed outcome."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeyEvent
+
+from desktop_app.clinic.history import Record
+from desktop_app.clinic.model import Model
+from desktop_app.evaluation import percent
+from desktop_app.gui.daily.wording import local
+from desktop_app.gui.widgets.basics import Choice, ElidedLabel, Label, boxed, button, column, field, fill, row
+from desktop_app.gui.widgets.panels import Card
+from desktop_app.gui.widgets.table import Table
+
+_MOST_WARNINGS = 2
+
+
+def risk_text(record: Record) -> str:
+    return "–" if record.risk is None else local(percent(record.risk))
+
+
+class RecordCard(Card):
+    def __init__(self, confirm: Callable[[str | None], None], open_in_form: Callable[[], None]) -> None:
+        super().__init__()
+        self._confirm = confirm
+        self.who = ElidedLabel("", "heading")
+        self.outcome = Choice("")
+        self.outcome.setEditable(True)
+        self.outcome.setInsertPolicy(Choice.InsertPolicy.NoInsert)
+        self.outcome.setCompleter(None)  # type: ignore[arg-type]
+        self._hint = Label("", "small", wrap=True)
+        self.warnings = Label(wrap=True, tone="warning")
+        self.inputs = Table(self.tr("The inputs as they were saved"))
+        entry = row(field(self.tr("Confirmed outcome"), self.outcome))
+        entry.setStretch(0, 1)
+        entry.addWidget(button(self.tr("Save outcome"), self._save), alignment=Qt.AlignmentFlag.AlignBottom)
+        link = button(self.tr("Open in the form"), open_in_form)
+        self._details = boxed(column(entry, self._hint, self.warnings, self.inputs, row(link, None)))
+        fill(self.body, self.who, self._details)
+        self.setFixedWidth(self.fontMetrics().averageCharWidth() * 48)
+
+    def show_record(self, model: Model | None, record: Record | None) -> None:
+        self._details.setEnabled(record is not None)
+        self.warnings.setVisible(bool(record and record.warnings))
+        if model is None or record is None:
+            self.who.setText(self.tr("No diagnosis is chosen"))
+            self.outcome.offer(())
+            self.inputs.show_rows((), ())
+            return
+        self.who.setText(f"{record.patient_id or self.tr('No ID')} · {risk_text(record)}")
+        self.outcome.offer((text, text) for text in ("", *model.classes))
+        self.outcome.select(record.outcome or "")
+        measured = self.tr("Choose it, or type the measured {0}, and press Enter.").format(model.outcome.column)
+        named = self.tr("Choose or type it, and press Enter. Empty means not confirmed.")
+        self._hint.setText(named if model.outcome.cut is None else measured)
+        self.warnings.setText("\n".join(record.warnings[:_MOST_WARNINGS]))
+        self.inputs.show_rows([self.tr("Input"), self.tr("Value")], list(record.inputs.items()))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and self.focusWidget() is self.outcome:
+            self._save()
+        else:
+            super().keyPressEvent(event)
+
+    def _save(self) -> None:
+        self._confirm(self.outcome.currentText().strip() or None)

@@ -1,0 +1,138 @@
+"""One patient's estimated risk, and what it rests on."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QPainter, QPaintEvent
+
+from desktop_app.charts.chart import Chart
+from desktop_app.charts.numbers import percents_apart
+from desktop_app.charts.patients import reasons_chart, risk_chart
+from desktop_app.clinic.diagnosis import UNUSUAL, Diagnosis
+from desktop_app.clinic.model import Model
+from desktop_app.evaluation import percent
+from desktop_app.gui.daily.wording import local
+from desktop_app.gui.page import Shell
+from desktop_app.gui.theme import theme
+from desktop_app.gui.widgets.basics import Label, Tone, boxed, column, row, scrolled, set_tone, tip
+from desktop_app.gui.widgets.chart import ChartView
+from desktop_app.gui.widgets.panels import Banner, Card
+
+_STRIP_HEIGHT, _BARS_HEIGHT = 76, 140
+_MOST_WARNINGS = 8
+
+
+class LiveChart(ChartView):
+    """Fades its picture from the moment that a value changes until the new one is drawn."""
+
+    def __init__(self, shell: Shell) -> None:
+        super().__init__(shell)
+        self._awaited = False
+
+    def fade(self) -> None:
+        self._awaited = True
+        self.update()
+
+    def show_chart(self, chart: Chart | None) -> None:
+        super().show_chart(chart)
+        self._awaited = False
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        if self._awaited or not self.up_to_date:
+            veil = QColor(theme().colours.surface)
+            veil.setAlphaF(0.8)
+            with QPainter(self) as painter:
+                painter.fillRect(self.rect(), veil)
+
+
+class ResultCard(Card):
+    def __init__(self, shell: Shell) -> None:
+        super().__init__()
+        self.setAccessibleName(self.tr("Estimated risk"))
+        self.risk = Label("", "figure")
+        self.frequency, self.interval = Label("", "strong", wrap=True), Label("", "muted", wrap=True)
+        self.verdict, self.unusual, self.warnings = Banner(), Banner(), Banner()
+        self.scale, self.reasons = LiveChart(shell), LiveChart(shell)
+        self.reasons.setMinimumHeight(150)
+        self._reasons_title, self.next_test = Label("", "strong"), Label(wrap=True)
+        headline = row(self.risk, column(self.frequency, self.interval, spacing=0), spacing=14)
+        headline.setStretch(1, 1)
+        explanation = column(self.scale, self._reasons_title, self.reasons, self.next_test, spacing=4)
+        explanation.setStretchFactor(self.reasons, 1)
+        self._explanation = boxed(explanation)
+        content = column(headline, self.verdict, self.unusual, self.warnings)
+        content.addWidget(self._explanation, 100)
+        content.addStretch(1)
+        area = scrolled(content)
+        area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.body.addWidget(area)
+
+    def show_nothing(self) -> None:
+        hint = self.tr("Fill in what is known. The risk appears as you type, and any field may stay empty.")
+        self._say("–", self.tr("Estimated risk"), hint)
+        self._hide_explanation()
+
+    def show_waiting(self) -> None:
+        self._say("…", self.tr("Estimated risk"), self.tr("Working it out"))
+        self.scale.fade()
+        self.reasons.fade()
+
+    def show_diagnosis(self, model: Model, diagnosis: Diagnosis) -> None:
+        if diagnosis.risk is None or diagnosis.low is None or diagnosis.high is None:
+            hint = self.tr("This is not a low risk. Correct the marked value, or leave it empty.")
+            self._say("–", self.tr("No result"), hint, warnings=diagnosis.warnings, tone="danger")
+            self._hide_explanation()
+            return
+        if model.cutoff is None:
+            risk, verdict = percent(diagnosis.risk), self.tr("Result: {0}").format(diagnosis.result)
+            frequency = self.tr("Estimated risk of “{0}”: {1}").format(diagnosis.about, diagnosis.frequency)
+        else:
+            risk, cutoff = percents_apart(diagnosis.risk, model.cutoff)
+            above, below = self.tr("Call back: at or above the cut-off of {0}."), self.tr("Below the cut-off of {0}.")
+            verdict = (above if diagnosis.flagged else below).format(local(cutoff))
+            frequency = self.tr("Estimated risk: {0}").format(diagnosis.frequency)
+        ends = (local(percent(end)) for end in (diagnosis.low, diagnosis.high))
+        interval = self.tr("It could well be anywhere from {0} to {1}.").format(*ends)
+        self._say(local(risk), frequency, interval, verdict, diagnosis.warnings, flagged=diagnosis.flagged)
+        self._explain(model, diagnosis)
+
+    def _say(
+        self,
+        risk: str,
+        frequency: str,
+        interval: str,
+        verdict: str = "",
+        warnings: tuple[str, ...] = (),
+        *,
+        flagged: bool = False,
+        tone: Tone = "warning",
+    ) -> None:
+        self.risk.setText(risk)
+        set_tone(self.risk, "danger" if flagged else "")
+        self.frequency.setText(frequency)
+        self.interval.setText(interval)
+        self.verdict.say(verdict, "danger" if flagged else "info")
+        self.unusual.say(UNUSUAL if UNUSUAL in warnings else "", "warning")
+        lines = [warning for warning in warnings if warning != UNUSUAL]
+        if len(lines) > _MOST_WARNINGS:
+            lines[_MOST_WARNINGS:] = [self.tr("The other doubtful values are marked in the form.")]
+        self.warnings.say("\n".join(lines), tone)
+        self.next_test.setText("")
+        self.setAccessibleDescription(" ".join([risk, frequency, interval, verdict, *warnings]))
+
+    def _explain(self, model: Model, diagnosis: Diagnosis) -> None:
+        scale, reasons = risk_chart(model, diagnosis), reasons_chart(diagnosis)
+        self.scale.setFixedHeight(_BARS_HEIGHT if model.cutoff is None else _STRIP_HEIGHT)
+        for view, chart in ((self.scale, scale), (self.reasons, reasons)):
+            view.show_chart(chart)
+            view.setToolTip(tip(chart.caption))
+        self._reasons_title.setText(reasons.title)
+        if diagnosis.next_test:
+            text = self.tr("Most useful to know next: {0}. It could move the risk by up to {1} in 100.")
+            self.next_test.setText(text.format(diagnosis.next_test, max(1, round(100 * diagnosis.next_test_swing))))
+        self._explanation.show()
+
+    def _hide_explanation(self) -> None:
+        self._explanation.hide()
+        self.scale.show_chart(None)
+        self.reasons.show_chart(None)
