@@ -65,12 +65,18 @@ def write_whole(path: Path | str, data: bytes, *, private: bool = False) -> None
     """
     check_output(path)
     target = Path(os.path.realpath(path))  # a link stays a link, and its target is replaced
-    staged = target.with_name(_STAGED.format(secrets.token_hex(6)))
+    staged = _staged_beside(target)
     try:
         mode = 0o600 if private else stat.S_IMODE(target.stat().st_mode) if target.exists() else 0o666
         _remove_abandoned(target.parent)
-        _stage(staged, data, mode)
-        _replace(staged, target)
+        # No system links a file in over another, so a replacement has a name of its own for an instant.
+        written = staged if target.exists() else target
+        if not _name_when_whole(written, data, mode):
+            written = staged
+            with open(staged, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+                _fill(file.fileno(), data)
+        if written == staged:
+            _replace(staged, target)
     except OSError as error:
         raise write_failure(Path(path), error) from error
     finally:
@@ -100,27 +106,29 @@ def _same_file(one: Path, other: Path) -> bool:
         return False
 
 
-def _stage(staged: Path, data: bytes, mode: int) -> None:
-    """Write a file that the system discards if the process dies, and name it only once it is whole."""
+def _name_when_whole(path: Path, data: bytes, mode: int) -> bool:
+    """Fill a file that the system discards if the process dies, then link it in. False if this disk cannot."""
     try:
         if sys.platform == "win32":
-            fleeting = staged.with_stem(staged.stem + "-")
+            fleeting = _staged_beside(path)
             with os.fdopen(os.open(fleeting, os.O_WRONLY | os.O_CREAT | os.O_BINARY | os.O_TEMPORARY), "wb") as file:
                 _fill(file.fileno(), data)
-                os.link(fleeting, staged)
-            return
+                os.link(fleeting, path)
+            return True
         if sys.platform == "linux":
-            with os.fdopen(os.open(staged.parent, os.O_WRONLY | os.O_TMPFILE, mode), "wb") as file:
+            with os.fdopen(os.open(path.parent, os.O_WRONLY | os.O_TMPFILE, mode), "wb") as file:
                 _fill(file.fileno(), data)
                 # Any `src_dir_fd` makes Python call linkat, which alone follows the link in /proc.
-                os.link(f"/proc/self/fd/{file.fileno()}", staged, src_dir_fd=file.fileno())
-            return
+                os.link(f"/proc/self/fd/{file.fileno()}", path, src_dir_fd=file.fileno())
+            return True
     except OSError as error:
         if error.errno in _FULL:
             raise
-    # USB sticks and network shares have neither nameless files nor links.
-    with open(staged, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-        _fill(file.fileno(), data)
+    return False
+
+
+def _staged_beside(path: Path) -> Path:
+    return path.with_name(_STAGED.format(secrets.token_hex(6)))
 
 
 def _fill(descriptor: int, data: bytes) -> None:

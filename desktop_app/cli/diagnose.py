@@ -21,7 +21,7 @@ def run(args: Namespace) -> Answer:
     protect(args.model_file)
     sheet = open_sheet(args)
     if args.output:
-        check_recall_path(args.output)
+        check_recall_path(args.output, model)
     columns = mapping(model, sheet, args)
     diagnoses = diagnose_list(
         model,

@@ -4,7 +4,7 @@ from desktop_app.charts.catalogue import update_charts
 from desktop_app.cli.choices import labelled_file
 from desktop_app.cli.console import Answer
 from desktop_app.cli.passphrases import open_model
-from desktop_app.cli.results import model_data, save_charts, save_changed
+from desktop_app.cli.results import model_data, save_changed, save_charts
 from desktop_app.clinic.model_file import check_model_path
 from desktop_app.clinic.updating import update
 from desktop_app.evaluation import counted

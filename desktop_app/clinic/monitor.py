@@ -82,7 +82,9 @@ def monitor(library: Library, model_id: int, progress: Progress = silent) -> Mon
     cases = every_case[every_case["risk"].notna()].reset_index(drop=True)
     X = input_frame(model, cases, part(progress, 0, 0.5))
     confirmation, known = _confirmation(cases), cases[cases["y"] >= 0]
-    fair = not confirmation.one_sided
+    pending = unlearned(cases)
+    fresh, blocked = pending[pending["y"] >= 0], confirmation.message or _confirmation(pending).message
+    fair = not blocked
 
     periods, moved = [], []
     months = cases.groupby(cases["day"].dt.to_period("M"))
@@ -103,9 +105,7 @@ def monitor(library: Library, model_id: int, progress: Progress = silent) -> Mon
     ]
     drifts.sort(key=lambda drift: -drift.shift)
 
-    pending = unlearned(cases)
-    fresh, blocked = pending[pending["y"] >= 0], confirmation.message or _confirmation(pending).message
-    usable = not blocked and _enough(model, fresh)
+    usable = fair and _enough(model, fresh)
     reasons = list(_reasons_to_update(model, fresh, drifts)) if usable else []
     auc, trained = _auc(model, known) if fair else None, model.assessment.measures.get("auc")
     sick, called, two_classes = known["y"] == 1, known["flagged"], len(model.classes) == 2
@@ -164,7 +164,7 @@ def _mean(values: pd.Series) -> float | None:
 def _reasons_to_update(model: Model, fresh: pd.DataFrame, drifts: list[Drift]) -> Iterator[str]:
     auc, trained = _auc(model, fresh), model.assessment.measures.get("auc")
     if auc and trained and auc.high < trained.value:
-        yield f"Update the model: it tells patients apart less well than it did (AUC {auc}, from {trained.value:.2f})."
+        yield "Update the model: it tells the sick from the healthy less well than when it was last measured."
     expected, observed = fresh["risk"].mean(), proportion(_happened(model, fresh).sum(), len(fresh))
     if not observed.low <= expected <= observed.high:
         yield (

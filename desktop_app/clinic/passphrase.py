@@ -9,6 +9,7 @@ from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
 from desktop_app.errors import PolyclinicError
 
+COST = 2**17  # 128 MB and about a third of a second for each guess
 _SALT, _NONCE = 16, 12  # bytes
 
 
@@ -32,4 +33,4 @@ def unseal(sealed: bytes, passphrase: str) -> bytes:
 def _cipher(passphrase: str, salt: bytes) -> AESGCM:
     # Keyboards differ in how they compose an accented letter.
     typed = unicodedata.normalize("NFKC", passphrase).encode()
-    return AESGCM(Scrypt(salt, length=32, n=2**17, r=8, p=1).derive(typed))
+    return AESGCM(Scrypt(salt, length=32, n=COST, r=8, p=1).derive(typed))

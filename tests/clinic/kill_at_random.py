@@ -1,0 +1,125 @@
+"""Kills a process at random moments while it writes, and checks that the old or the new state is whole each time.
+
+python -m tests.clinic.kill_at_random [TIMES]
+"""
+
+import os
+
+os.environ["OMP_NUM_THREADS"] = "1"  # OpenMP's threads do not survive a fork
+
+import itertools
+import multiprocessing
+import random
+import sys
+import tempfile
+import time
+from collections import Counter
+from contextlib import redirect_stdout
+from dataclasses import replace
+from pathlib import Path
+
+from desktop_app.cli import main
+from desktop_app.clinic.diagnosis import diagnose_list
+from desktop_app.clinic.erasure import erase_patient
+from desktop_app.clinic.history import record_list
+from desktop_app.clinic.library import Library
+from desktop_app.clinic.model_file import load_model, save_model
+from desktop_app.clinic.recall import export_recall_list
+from desktop_app.clinic.training import Choices, train
+from desktop_app.sheets import choose_outcome, read_sheet
+from resources.make_example import synthetic_patients
+
+PATIENTS = 120
+
+
+def sheet_of(path, first_id):
+    synthetic_patients(PATIENTS, first_id, "2026-01-05", 30, seed=first_id).to_csv(path, index=False)
+    return read_sheet(path)
+
+
+def jobs(folder):
+    """For each kind of writing: one turn of it, and a check of what is on the disk."""
+    sheet, later = sheet_of(folder / "clinic.csv", 1), sheet_of(folder / "later.csv", 1001)
+    model, pnfs = (train(sheet, Choices(choose_outcome(sheet, "Diabetes"), kind)).model for kind in ("hybrid", "pnfs"))
+    diagnoses, library = diagnose_list(pnfs, sheet), Library(folder / "library.sqlite")
+    saved, updated, recall = folder / "saved.polyclinic", folder / "updated.polyclinic", folder / "recall.xlsx"
+
+    def update(turn):
+        save_model(model, updated)
+        with redirect_stdout(None):
+            assert main(["update", str(updated), str(later.path), "-o", str(updated)]) == 0
+
+    def write_library(turn):
+        for entry in library.entries():
+            library.delete(entry.id)
+        key = library.add(pnfs, "Screening").id
+        library.add_version(key, pnfs, "", base=pnfs)
+        record_list(library, key, diagnoses)
+        erase_patient(library, "SYN-0007")
+
+    def library_is_whole():
+        with library.reading() as db:
+            sound = db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+            models, rows = (
+                db.execute(f"SELECT count(*) FROM {name}").fetchone()[0] for name in ("models", "diagnoses")
+            )
+        entries = library.entries()
+        versions = [library.load(entry.id, number + 1) for entry in entries for number in range(entry.versions)]
+        erased = rows == PATIENTS - 1
+        in_step = all(version.knows("SYN-0007") != erased for version in versions)
+        return sound and models == len(entries) and rows in (0, PATIENTS - 1, PATIENTS) and in_step
+
+    return {
+        "save": (
+            lambda turn: save_model(replace(model, name="ab"[turn % 2]), saved),
+            lambda: load_model(saved).name in "ab",
+        ),
+        "export": (
+            lambda turn: export_recall_list(diagnoses, recall, range(PATIENTS - turn % 2)),
+            lambda: rows_of(recall) in (PATIENTS - 1, PATIENTS),
+        ),
+        "update": (update, lambda: load_model(updated).version in (1, 2)),
+        "library": (write_library, library_is_whole),
+    }
+
+
+def rows_of(path):
+    """Through a copy, because a sheet that was read can no longer be written."""
+    copy = path.with_stem("copy")
+    copy.write_bytes(path.read_bytes())
+    return read_sheet(copy).rows
+
+
+def keep_writing(write, started):
+    started.set()
+    for turn in itertools.count():
+        write(turn)
+
+
+def kill_at_random(times, folder):
+    forking, chance, staged = multiprocessing.get_context("fork"), random.Random(0), Counter()
+    work = jobs(folder)
+    for name, (write, is_whole) in work.items():
+        began = time.perf_counter()
+        write(0)
+        one_turn = time.perf_counter() - began
+        for _ in range(times // len(work)):
+            started = forking.Event()
+            writer = forking.Process(target=keep_writing, args=(write, started))
+            writer.start()
+            started.wait()
+            time.sleep(chance.uniform(0, 2 * one_turn + 0.03))
+            writer.kill()
+            writer.join()
+            assert writer.exitcode < 0, f"{name}: the writer failed by itself"
+            assert is_whole(), f"{name}: the state is torn"
+            for leftover in folder.glob(".*"):
+                assert name != "export" or leftover.stat().st_mode & 0o077 == 0, "patients are left readable by others"
+                staged[name] += 1
+                leftover.unlink()
+    print(f"Whole after {times} kills. Killed between naming a staged copy and renaming it: {dict(staged) or 'never'}.")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        kill_at_random(int(sys.argv[1]) if sys.argv[1:] else 200, Path(scratch))

@@ -1,0 +1,141 @@
+from dataclasses import replace
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from scipy.special import logit
+
+from desktop_app.clinic.diagnosis import NO_RESULT, UNUSUAL, Diagnosis, diagnose_list, diagnose_patient
+from desktop_app.clinic.example import example_new_patients, example_sheet
+from desktop_app.clinic.reasons import main_reasons
+from desktop_app.clinic.recall import export_recall_list
+from desktop_app.errors import Cancelled, PolyclinicError
+from resources.make_example import sheets
+
+GLUCOSE = "Fasting glucose (mmol/L)"
+IN_OTHER_UNIT = 16  # the example's row
+
+
+@pytest.mark.parametrize("kind", ["hybrid", "nlpnn", "aepnn", "pnfs"])
+def test_the_form_and_the_list_agree_and_the_reasons_add_up(kind, example_model, new_patients):
+    model = example_model(kind)
+    listed = diagnose_list(model, new_patients)
+    baselines = []
+    for row in (0, 1, 2, 35):
+        one = diagnose_patient(model, listed.values(row))
+        assert one.risk == pytest.approx(listed.risk[row], abs=1e-5)
+        assert (one.result, one.flagged) == (listed.results[row], one.risk >= model.cutoff)
+        assert one.low < one.risk < one.high
+        sizes = [abs(reason.effect) for reason in one.reasons]
+        assert sizes == sorted(sizes, reverse=True)
+        baselines.append(logit(one.risk) - sum(reason.effect for reason in one.reasons))
+    assert np.ptp(baselines) < 1e-4
+
+
+def test_a_value_in_another_unit_gets_no_result_until_it_is_corrected_or_declared_missing(model, new_patients):
+    listed = diagnose_list(model, new_patients)
+    assert np.flatnonzero(np.isnan(listed.risk)).tolist() == [IN_OTHER_UNIT] == listed.recall_order()[:1].tolist()
+    assert (listed.results[IN_OTHER_UNIT], listed.flagged[IN_OTHER_UNIT]) == (NO_RESULT, False)
+    one = diagnose_patient(model, listed.values(IN_OTHER_UNIT))
+    assert one.risk is None and one.inputs[GLUCOSE] == "104" and GLUCOSE in one.warnings[0]
+    for text in ("5.8", ""):
+        mended = diagnose_list(model, new_patients, corrections={(IN_OTHER_UNIT, GLUCOSE): text})
+        assert mended.risk[IN_OTHER_UNIT] == pytest.approx(diagnose_patient(model, one.inputs | {GLUCOSE: text}).risk)
+
+
+def test_the_most_telling_missing_test_is_named_and_widens_the_interval(model, new_patients):
+    typed = diagnose_list(model, new_patients).values(1)
+    whole = diagnose_patient(model, typed)
+    partial = diagnose_patient(model, typed | {GLUCOSE: "", "Systolic BP (mmHg)": ""})
+    assert (whole.next_test, partial.next_test) == (None, GLUCOSE)
+    assert partial.high - partial.low > whole.high - whole.low
+
+
+def test_an_odd_combination_of_usual_values_is_marked(model, new_patients):
+    typed = diagnose_list(model, new_patients).values(0)
+    assert not diagnose_patient(model, typed).unusual
+    odd = diagnose_patient(model, typed | {"BMI": "18", "Waist (cm)": "130", "Age": "27", "Systolic BP (mmHg)": "165"})
+    assert odd.unusual and UNUSUAL in odd.warnings and odd.risk is not None
+
+
+def test_an_empty_form_has_no_result_and_a_decimal_comma_is_read(model):
+    assert diagnose_patient(model, {}).result == NO_RESULT
+    assert diagnose_patient(model, {GLUCOSE: "6,4"}, decimal=",") == diagnose_patient(model, {GLUCOSE: "6.4"})
+
+
+@pytest.mark.parametrize(("risk", "amount"), [(0.234, "about 23"), (0.004, "fewer than 1"), (0.999, "more than 99")])
+def test_a_risk_as_a_frequency_is_never_a_certainty(risk, amount):
+    assert Diagnosis("", {}, (), risk).frequency == f"{amount} in 100 patients like this"
+
+
+def test_with_more_classes_the_risk_is_that_of_the_result(example_model, visitors, as_sheet):
+    model = example_model("hybrid", "Activity")
+    listed = diagnose_list(model, as_sheet(visitors(60)))
+    assert len(set(listed.results)) > 1 and not listed.flagged.any()
+    one = diagnose_patient(model, listed.values(3))
+    assert one.risk == one.risks[one.result] == pytest.approx(listed.risk[3])
+    assert sum(one.risks.values()) == pytest.approx(1)
+
+
+def test_main_reasons_go_the_way_of_the_result_and_never_name_a_gap():
+    X = pd.DataFrame({"a": [1.5, 2, np.nan], "b": pd.Categorical(["x", "y", "x"]), "c": [3.0, 4, 5]})
+    effects = np.array([[0.2, 0.9, -2], [-0.3, 1, -0.01], [3, 0, 0]])
+    lines = main_reasons(X, effects, np.array([True, False, True]))
+    assert lines == ["Raised by b: x; a: 1.5", "Lowered by a: 2", ""]
+
+
+def test_a_long_list_gives_the_same_risks_in_batches_and_can_be_cancelled(model, visitors, as_sheet):
+    sheet = as_sheet(visitors(1500))
+    listed = diagnose_list(model, sheet)
+    scored = ~listed.patients.refused
+    np.testing.assert_allclose(listed.risks[scored], model.risks(listed.patients.X[scored]), atol=1e-6)
+
+    def cancel_late(step):
+        if step.fraction > 0.3:
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        diagnose_list(model, sheet, progress=cancel_late)
+
+
+def test_the_recall_list_keeps_the_sheet_as_it_was_and_puts_no_result_first(model, visitors, as_sheet, tmp_path):
+    table = visitors(30).assign(Result="=1+1")
+    table["Patient ID"] = [f"{number:06}" for number in range(30)]
+    table.loc[12, GLUCOSE] = 110
+    listed = diagnose_list(replace(model, name="=Diabetes"), as_sheet(table))
+    export_recall_list(listed, tmp_path / "recall.xlsx")
+
+    page = openpyxl.load_workbook(tmp_path / "recall.xlsx").active
+    header, *rows = page.values
+    assert header == (*table, "Estimated risk", "Result (new)", "Main reasons", "Warnings", "Model version")
+    assert not any(cell.data_type == "f" for row in page.rows for cell in row)
+    assert (rows[0][0], *rows[0][-6:-3]) == ("000012", "=1+1", None, NO_RESULT) and GLUCOSE in rows[0][-2]
+    risks = [row[-5] for row in rows[1:]]
+    assert risks == sorted(risks, reverse=True)
+    assert risks == pytest.approx([listed.risk[int(row[0])] for row in rows[1:]], abs=1e-6)
+    assert rows[1][-3].startswith("Raised by") and rows[1][-1] == "=Diabetes, version 1"
+    assert (tmp_path / "recall.xlsx").stat().st_mode & 0o077 == 0
+
+
+def test_a_filtered_recall_list_still_holds_those_with_no_result(model, new_patients, tmp_path):
+    export_recall_list(diagnose_list(model, new_patients), tmp_path / "recall.csv", rows=[1])
+    assert pd.read_csv(tmp_path / "recall.csv")["Patient ID"].tolist() == ["SYN-2017", "SYN-2002"]
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
+def test_a_recall_list_replaces_an_older_one_but_no_sheet_of_patients(model, new_patients, visitors, tmp_path, suffix):
+    listed, recall, register = diagnose_list(model, new_patients), tmp_path / f"a{suffix}", tmp_path / f"b{suffix}"
+    export_recall_list(listed, recall, rows=[])
+    short = recall.stat().st_size
+    export_recall_list(listed, recall)
+    assert recall.stat().st_size > short
+    (visitors(5).to_csv if suffix == ".csv" else visitors(5).to_excel)(register)
+    with pytest.raises(PolyclinicError, match="overwrite a sheet of patients"):
+        export_recall_list(listed, register)
+
+
+def test_the_example_is_what_its_script_makes():
+    for path in (example_sheet(), example_new_patients()):
+        made = sheets()[path.name].astype({"Visit date": str})
+        pd.testing.assert_frame_equal(pd.read_csv(path), made, check_dtype=False)
