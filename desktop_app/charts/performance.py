@@ -70,18 +70,19 @@ def _operating_point(theme: Theme) -> dict[str, Any]:
     return dot_style(theme.alert, "D", 7) | {"markeredgecolor": theme.background}
 
 
+def _curve_keys(theme: Theme) -> Keys:
+    return [
+        ("The model", series_style(theme, 0)),
+        ("As it is used", _operating_point(theme)),
+        ("Chance", reference_style(theme)),
+    ]
+
+
 def _value(result: ClassResult, measure: str) -> float:
     return result.measures[measure].value if measure in result.measures else math.nan
 
 
 def _roc(results: Sequence[ClassResult]) -> Chart:
-    def keys(theme: Theme) -> Keys:
-        return [
-            ("The model", series_style(theme, 0)),
-            ("As it is used", _operating_point(theme)),
-            ("Chance", reference_style(theme)),
-        ]
-
     def draw(canvas: Canvas, result: ClassResult) -> None:
         curve, axes, theme = roc_curve(result.bins), roc_axes(canvas), canvas.theme
         axes.fill_between(curve.false_alarm_rate, curve.recall, color=theme.accent, alpha=0.08, linewidth=0)
@@ -91,17 +92,10 @@ def _roc(results: Sequence[ClassResult]) -> Chart:
         canvas.label(axes, 0.98, 0.04, f"AUC {area}" if area else "", ha="right", va="bottom")
 
     caption = "Each point is one possible cut-off. The nearer the curve comes to the top left corner, the better."
-    return _chart("roc", "Telling sick from healthy (ROC curve)", caption, results, keys, draw)
+    return _chart("roc", "Telling sick from healthy (ROC curve)", caption, results, _curve_keys, draw)
 
 
 def _precision_recall(results: Sequence[ClassResult]) -> Chart:
-    def keys(theme: Theme) -> Keys:
-        return [
-            ("The model", series_style(theme, 0)),
-            ("As it is used", _operating_point(theme)),
-            ("Chance", reference_style(theme)),
-        ]
-
     def draw(canvas: Canvas, result: ClassResult) -> None:
         curve, theme = precision_recall_curve(result.bins), canvas.theme
         axes = canvas.plot(Scale.shares(SENSITIVITY), Scale.shares("Call-backs who are sick (precision)"))
@@ -110,7 +104,9 @@ def _precision_recall(results: Sequence[ClassResult]) -> Chart:
         axes.plot(_value(result, "recall"), _value(result, "precision"), **_operating_point(theme), clip_on=False)
 
     caption = "Finding more of the sick means calling back more who are healthy. A higher curve is better."
-    return _chart("precision-recall", "The price of finding more (precision–recall)", caption, results, keys, draw)
+    return _chart(
+        "precision-recall", "The price of finding more (precision–recall)", caption, results, _curve_keys, draw
+    )
 
 
 def _calibration(results: Sequence[ClassResult]) -> Chart:

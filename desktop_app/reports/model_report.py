@@ -148,8 +148,8 @@ def _cutoff(model: Model) -> Iterator[Block]:
             [f"“{name}” {percent(share)}" for name, share in zip(model.classes, model.shares, strict=True)], 50
         )
         yield Text(
-            "There is no single cut-off. A patient's result is the class whose risk is the largest multiple of its "
-            f"usual share, so that rare classes are found too. The risks assume these shares, {source}: {shares}."
+            "There is no single cut-off. A patient's result is the class whose risk most clearly exceeds its usual "
+            f"share, so that rare classes are found too. The risks assume these shares, {source}: {shares}."
         )
         return
     yield Text(
