@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ from desktop_app.sheets.limits import MAX_CELL_LENGTH, check_cell_length
 NUMBER = -1  # the code of a cell that the file stores as a number
 UNSAVED_FORMULA = "#UNSAVED"  # stands in for a formula that has no saved result, like one of Excel's own errors
 _PADDING = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u200b\u200e\u200f\ufeff\x1a"
-_UNTIDY = re.compile(f"[{_PADDING}=']")
+_UNTIDY = re.compile(f"[{_PADDING}='\u0300-\u036f]")
 LARGEST = 1e30  # past which a number is no measurement, and would overflow a model
 
 
@@ -59,7 +60,8 @@ class Cells:
 
     def search(self, pattern: str) -> list[int]:
         """The texts that hold a pattern, in which \\0 is a text's end. One search is quick even over a million IDs."""
-        found, code, place = {}, 0, 0
+        found: dict[int, None] = {}
+        code = place = 0
         for match in re.finditer(pattern, self._joined):
             code += self._joined.count("\0", place, match.start())
             found[code], place = None, match.start()
@@ -124,7 +126,7 @@ class Cells:
 
 def _bare(text: str) -> str:
     """Without padding, and without the ="0417" or '0417 by which exports make Excel keep a text."""
-    text = text.strip(_PADDING)
+    text = normalize("NFC", text.strip(_PADDING))
     if text[:1] in "='":
         if text.startswith('="') and text.endswith('"') and text.count('"') == 2:
             return text[2:-1].strip(_PADDING)

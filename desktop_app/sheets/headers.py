@@ -94,7 +94,7 @@ def names_outcome(name: str) -> bool:
 
 
 def is_unit(text: str) -> bool:
-    return re.fullmatch(_UNIT_WORDS, fold(text).strip("()[] ")) is not None
+    return re.fullmatch(_UNIT_WORDS, fold(text).strip("()[] ").replace("per ", "/")) is not None
 
 
 def unit_in(name: str) -> str:

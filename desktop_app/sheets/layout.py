@@ -67,8 +67,15 @@ class _Head:
 
     def continues(self, header: int, index: int) -> bool:
         """Whether a row under the header holds units or further names, and not a patient."""
-        if index >= len(self.rows) - 1 or self.values[index].any() or self.texts[index] == self.texts[header]:
+        if index >= len(self.rows) - 1 or self.texts[index] == self.texts[header]:
             return False
+        filled = [text for text in self.texts[index] if not is_missing(text)]
+        if len(filled) > 4 and filled == [str(number + 1) for number in range(len(filled))]:
+            return bool(self.words[index + 1].any())  # a form numbers its columns
+        if self.values[index].any():
+            return False
+        if all(map(is_unit, filled)) and any(len(text) > 1 or text == "%" for text in filled):
+            return True
         if (self.words[index] & ~self.names[index]).any():
             return False
         over_values = self.words_over_values(index).sum()
@@ -85,7 +92,12 @@ def _joined(main: tuple[str, ...], above: tuple[str, ...] | None, below: list[tu
             spans = not main[column] or (
                 not "".join(main[column + 1 : column + 2]) and any(row[column + 1 : column + 2])
             )
-            if text and not is_unit(text) and (spans or main.count(main[column]) > 1):
+            if (
+                not is_missing(text)
+                and not is_unit(text)
+                and not is_value(text)
+                and (spans or main.count(main[column]) > 1)
+            ):
                 names[column] = text
     groups = main if names != list(main) else above
     if groups:

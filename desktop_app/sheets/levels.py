@@ -26,7 +26,7 @@ class Levels(NamedTuple):
 
 
 def _word(text: str) -> str:
-    return "-" if text in MINUS_SIGNS else fold(text)
+    return "-" if text in MINUS_SIGNS else fold(text).rstrip(".,;!") or text
 
 
 def _number(text: str) -> str | None:

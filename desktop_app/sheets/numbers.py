@@ -74,7 +74,7 @@ def parse_number(text: str) -> Typed | None:
 
 
 def unit_key(unit: str) -> str:
-    key = re.sub(r"[\s^.×*]|^x", "", fold(unit)).replace("μ", "u").replace("mcg", "ug")
+    key = re.sub(r"[\s^.×*]|^x", "", fold(unit).replace("per ", "/")).replace("μ", "u").replace("mcg", "ug")
     return _SAME_UNITS.get(key, key)
 
 

@@ -7,15 +7,18 @@ import numpy as np
 
 from desktop_app.errors import PolyclinicError
 from desktop_app.sheets.cells import NUMBER, Cells
+from desktop_app.sheets.dates import is_date
 from desktop_app.sheets.layout import Header, is_value
 from desktop_app.sheets.numbers import NumberScan, parse_number
 from desktop_app.sheets.words import SUMMARY, fold, is_missing
 
-_TAIL = 12  # the last rows, where totals stand
+_TAIL = 25  # the last rows, where totals stand
 
 
 def _shape(text: str) -> str:
-    return "9" if is_value(text) else re.sub(r"\d+", "9", re.sub(r"[^\W\d]+", "a", text))
+    if is_value(text):
+        return "date" if is_date(text) else "9"
+    return re.sub(r"\d+", "9", re.sub(r"[^\W\d]+", "a", text))
 
 
 class _Habits:
@@ -31,11 +34,16 @@ class _Habits:
     @cached_property
     def _shapes(self) -> set[str]:
         varied = len(set(self.texts)) > len(self.texts) / 10
-        return {shape for shape in map(_shape, set(self.texts)) if varied or shape == "9"}
+        return {shape for shape in map(_shape, set(self.texts)) if varied or shape in ("9", "date")}
 
     @cached_property
     def numbered(self) -> bool:
         return sum(any(map(str.isdigit, text)) for text in self.texts) >= 0.7 * len(self.texts)
+
+    @cached_property
+    def always_worded(self) -> bool:
+        """Whether nearly every patient has a word or a date here, of which there can be no total."""
+        return sum(not parse_number(text) and not is_missing(text) for text in self.texts) > 0.8 * len(self._rows)
 
     def fits(self, text: str) -> bool:
         return is_missing(text) or _shape(text) in self._shapes or text in self.texts
@@ -72,21 +80,39 @@ def _sums_up(columns: list[Cells], row: int, above: np.ndarray) -> bool:
             values = NumberScan(cells.take(above)).read(None).values
             values = values[~np.isnan(values)]
             rounding = 0.51 * 10.0 ** -len(re.sub(r"^[^.,]*[.,]?", "", text)) + 1e-9 * abs(typed.value)
-            results = [values.sum(), values.mean(), len(values)] if len(values) else [len(above)]
+            results = [len(values) or len(above), values.sum() or np.nan]
+            if len(values) and values.std() > 4 * rounding:  # or else any patient's value would be the rounded mean
+                results.append(values.mean())
             agree.append(any(abs(typed.value - result) <= rounding for result in results))
     return sum(agree) > len(agree) / 2
 
 
-def _unlabelled_totals(columns: list[Cells], habits: list[_Habits], rows: np.ndarray) -> list[int]:
-    """Last rows with nothing but numbers, and perhaps a label in an unknown language, that sum up the rest."""
-    suspects = []
-    for row in rows[:-4:-1] if len(rows) > 8 else ():
+def _last_totals(columns: list[Cells], habits: list[_Habits], rows: np.ndarray) -> list[int]:
+    """Last rows with nothing but numbers, unlabelled or labelled in any language, that sum up the rest."""
+    labelled = {}
+    for row in rows[: max(len(rows) - _TAIL, 7) : -1]:
         first, *others = (cells.shown(row) for cells in columns)
-        unlike = not first or not habits[0].fits(first) or (habits[0].numbered and not any(map(str.isdigit, first)))
-        if not unlike or not all(is_missing(text) or parse_number(text) for text in others):
+        if not all(is_missing(text) or parse_number(text) for text in others):
             break
-        suspects.append(row)
-    return [row for row in suspects if _sums_up(columns, row, rows[: -len(suspects)])]
+        worded = bool(first) and not any(map(str.isdigit, first.partition("%")[2] if "%" in first else first))
+        is_count = first == str(len(rows) - 1) and not any(others)
+        if first and not is_count and habits[0].fits(first) and not (worded and habits[0].numbered):
+            break
+        labelled[row] = is_count or (worded and habits[0].numbered and any(h.always_worded for h in habits[1:]))
+    return [row for row, sure in labelled.items() if sure or _sums_up(columns, row, rows[: -len(labelled)])]
+
+
+def _has_answers(columns: list[Cells], habits: list[_Habits], row: int) -> bool:
+    """Whether a row has words or dates where patients have them, as a total would not."""
+    texts = [cells.shown(row) for cells, habit in zip(columns, habits, strict=True) if habit.always_worded]
+    answers = [text for text in texts if not (is_missing(text) or parse_number(text) or SUMMARY.match(fold(text)))]
+    return len(answers) > len(texts) / 2
+
+
+def _is_note(columns: list[Cells], habits: list[_Habits], row: int) -> bool:
+    """Whether the few cells of a row are unlike what their columns hold."""
+    first, *others = (h.fits(cells.shown(row)) for cells, h in zip(columns, habits, strict=True) if cells.codes[row])
+    return not (any(others) if first and others else first or sum(others) > (len(others) + 1) / 2)
 
 
 def find_patients(columns: list[Cells], header: Header, filled: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -107,18 +133,22 @@ def find_patients(columns: list[Cells], header: Header, filled: np.ndarray) -> t
     for cells, habit in zip(columns, habits, strict=True):
         codes = cells.codes[waiting]
         rows, waiting = waiting[(codes != 0) & (codes != NUMBER)], waiting[codes == 0]
-        wordy = cells.where(bool)
-        for row in rows[sparse[rows] | (wordy[rows] & (tail[rows] | (len(rows) > 0 and habit.numbered)))].tolist():
-            text = cells.shown(row)
-            if SUMMARY.match(fold(text)):
-                rare = cells.counts[cells.codes[row]] <= 2
-                other[row] = habit.numbered or (rare and tail[row] and filled[row] < usual and text[1:] != "")
-            if is_missing(text):
-                other[row] = all(is_missing(each.shown(row)) for each in columns)
-            elif sparse[row] and not habit.fits(text):
-                fitting = sum(h.fits(c.shown(row)) for c, h in zip(columns, habits, strict=True) if c.codes[row])
-                other[row] |= fitting <= max(filled[row] / 2, 1)
+        if len(rows):
+            wordy = cells.where(bool)[rows] & (tail[rows] | habit.numbered)
+            odd = [code for code in np.unique(cells.codes[rows[sparse[rows]]]) if not habit.fits(cells.texts[code])]
+            for row in rows[wordy | (sparse[rows] & np.isin(cells.codes[rows], odd))].tolist():
+                text = cells.shown(row)
+                if is_missing(text):
+                    other[row] = all(is_missing(each.shown(row)) for each in columns)
+                elif SUMMARY.match(fold(text)):
+                    rare = cells.counts[cells.codes[row]] <= 2 and len(text) > 1
+                    labels = habit.numbered or (rare and tail[row] and filled[row] < usual)
+                    other[row] = labels and not _has_answers(columns, habits, row)
+                other[row] |= sparse[row] and not habit.fits(text) and _is_note(columns, habits, row)
         if not len(waiting):
             break
-    other[_unlabelled_totals(columns, habits, body[~other[body]])] = True
+    # Under a note or a total, a legend may start its lines with numbers.
+    for row in np.flatnonzero(tail & sparse & ~other & (np.cumsum(tail & other) > 0)).tolist():
+        other[row] = _is_note(columns, habits, row)
+    other[_last_totals(columns, habits, body[~other[body]])] = True
     return body[~other[body]], body[other[body]]

@@ -151,7 +151,7 @@ def _known_limits(name: str, positive: np.ndarray) -> tuple[float, float] | None
 
 def judge(name: str, ordered: np.ndarray) -> Plausible:
     """The rule for a column, from its name and its sorted values."""
-    distinct = np.count_nonzero(ordered[1:] != ordered[:-1]) + 1
+    distinct = int(np.count_nonzero(ordered[1:] != ordered[:-1])) + 1
     codes = _codes(ordered, distinct)
     real = ordered[~np.isin(ordered, codes)] if codes else ordered
     positive = real[np.searchsorted(real, 0, "right") :]

@@ -51,7 +51,7 @@ class InputProfile:
         counts = np.bincount(codes[codes >= 0], minlength=len(self.shares))
         return counts / max(counts.sum(), 1)
 
-    def series(self, values: np.ndarray) -> np.ndarray | pd.Categorical:
+    def series(self, values: np.ndarray) -> "np.ndarray | pd.Categorical[str]":
         """Numbers, or codes of `levels`, as a column of the table that models take."""
         if self.kind == "numeric":
             return values

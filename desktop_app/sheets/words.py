@@ -41,7 +41,7 @@ UNDECIDED = _set(
 
 SUMMARY = re.compile(
     r"(grand |sub-?|overall )?(totals?|totaux|totale|totaal|sum|summe|somme|suma|soma|gesamt\w*|average|avg|mean|median"
-    r"|médiane|moyenne|mittelwert|durchschnitt|media|média|promedio|gemiddelde|min|minimum|max|maximum|count|n|sd|std"
+    r"|médiane|moyenne|mittelwert|durchschnitt|media|média|promedio|gemiddelde|min|minimum|max|maximum|count|n(?![./])|sd|std"
     r"|stdev|standard deviation|anzahl|razem|średnia|toplam|ortalama|итого|всего|сумма|среднее)(?![\w-])(?!\s?\d+$)"
     r"|合计|总计|小计|平均|合計|総計"
 )

@@ -50,6 +50,7 @@ def test_several_positive_levels_and_several_classes(classes):
 
 def test_an_unclear_outcome_is_never_taken_for_healthy(classes):
     assert classes(["pending", "yse", "?", *["yes", "no"] * 10], ["yes"])[:5] == [-1, -1, -1, 1, 0]
+    assert classes([*[9] * 5, *[1, 0] * 10], ["1"])[4:7] == [-1, 1, 0]
     assert classes(["malignent", *["malignant", "benign"] * 10], ["malignant"])[:3] == [-1, 1, 0]
 
 

@@ -111,3 +111,28 @@ def test_findings_name_rows_as_the_file_numbers_them(read, clinic):
     assert "row 11" in finding.message and "clotted" in finding.message
     assert "clotted" not in repr(finding.counted()) + finding.counted().message
     assert finding.counted().count is None
+
+
+@pytest.mark.parametrize(
+    "under",
+    [
+        [[label, "", "55", "", "", "1", "9", ""] for label in ("Keskiarvo", "Std. Dev.", "25%", "IQR")],
+        [[], ["Legend"], ["1", "yes"], ["0", "no"]],
+        [[], ["Sex", "Count", "Share"], ["F", "30", "50%"]],
+        [["* 2 samples clotted"], ["2025-10-01"], ["n=60"]],
+        [["60"]],
+    ],
+)
+def test_what_else_stands_under_a_table(read, clinic, same_as_clean, under):
+    same_as_clean(read([*clinic, *under]))
+
+
+@pytest.mark.parametrize("second", [list("12345678"), ["", "", "-", "", "", "%", "-", ""], ["---"] * 8])
+def test_what_else_stands_under_a_header(read, clinic, same_as_clean, second):
+    same_as_clean(read([clinic[0], second, *clinic[1:]]))
+
+
+def test_a_patient_whose_first_cell_is_odd_stays(table):
+    answers = {name: [0, 0, 1, 0] * 5 for name in "ABC"}
+    assert table({"Age": [*range(40, 59), ""], **answers}).rows == 20
+    assert table({"Dose": ["max", "n.d.", *range(40, 58)], "Sex": "FM" * 10, **answers}).rows == 20

@@ -138,3 +138,15 @@ def test_the_form_follows_the_locale_and_gives_a_row_back(one, cohort):
     assert read_form(cohort.profiles, PATIENT, decimal=",").X["Glucose"][0] == 6.1
     pd.testing.assert_frame_equal(read_form(cohort.profiles, german.typed(0, ","), ",").X, german.X)
     assert read_form(cohort.profiles, one({"Glucose": "110"}).typed(0)).refused[0]
+
+
+def test_another_clinics_codes_are_not_taken_for_yes_and_no(table, cohort_of):
+    profiles = cohort_of(table({"Smoker": ["no", "no", "yes", "yes"] * 9, "Sick": [0, 1] * 18})).profiles
+    assert match_patients(table({"Smoker": ["1", "0"]}), profiles).X["Smoker"].tolist() == ["yes", "no"]
+    assert match_patients(table({"Smoker": ["1", "2"]}), profiles).refused.all()
+
+
+def test_a_correction_is_told_beside_the_result(one):
+    assert one({"Glucose": "110"}, corrections={(0, "Glucose"): "6.1"}).warnings(0) == (
+        "Glucose: “110” was corrected to “6.1”.",
+    )

@@ -154,3 +154,8 @@ def test_progress_rises_and_cancels(saved, clinic):
 
     with pytest.raises(Cancelled):
         read_sheet(saved(clinic), progress=cancel)
+
+
+@pytest.mark.parametrize("line", ['"{}"', "{};;;", "{}\0"])
+def test_lines_that_another_program_has_wrapped_or_padded(read, clinic, same_as_clean, line):
+    same_as_clean(read("".join(line.format(",".join(row)) + "\n" for row in clinic)))

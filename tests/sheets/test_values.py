@@ -104,7 +104,7 @@ def test_numbers_written_in_any_locale_come_back(column, values, decimals, marks
 @pytest.mark.parametrize(
     ("cells", "kind", "levels"),
     [
-        (["Yes", "YES", "Yes", "no", "Y", "N", "no", "NA"], "binary", ("no", "Yes")),
+        (["Yes", "YES", "Yes", "no", "Y", "N", "no", "no.", "NA"], "binary", ("no", "Yes")),
         (["M", "M", "male", "F", "F", "Female"], "binary", ("F", "M")),
         (["1.0", "0", "1", "?"], "binary", ("0", "1")),
         (["+", "-", "-", ""], "binary", ("-", "+")),

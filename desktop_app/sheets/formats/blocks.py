@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import islice, zip_longest
+from typing import BinaryIO, cast
 
 import numpy as np
 import pandas as pd
@@ -105,13 +106,13 @@ def _parse(block: bytes, separator: str, width: int, plan: Plan) -> list[_Piece]
     ruler = (separator.join(['""'] * width) + "\n").encode()
     try:
         frame = pd.read_csv(
-            _Source(ruler, block),
+            cast("BinaryIO", _Source(ruler, block)),
             sep=r"\s+" if separator == " " else separator,
             header=None,
             dtype={i: plan.short.get(i, "object") for i in range(width) if i not in plan.numbers},
             decimal=plan.decimal,
             keep_default_na=False,
-            na_values=dict.fromkeys(plan.numbers, _GAPS),
+            na_values=cast("dict", dict.fromkeys(plan.numbers, _GAPS)),
             skip_blank_lines=False,
             skipinitialspace=b'"' in block and f'{separator} "'.encode() in block,
             low_memory=False,

@@ -14,7 +14,7 @@ from desktop_app.errors import PolyclinicError
 from desktop_app.progress import Progress, Step
 from desktop_app.sheets.cells import Cells
 from desktop_app.sheets.formats.blocks import Plan, plan_columns, read_columns, unclosed_quote
-from desktop_app.sheets.formats.grid import Grid, ReadOptions
+from desktop_app.sheets.formats.grid import Grid, ReadOptions, damaged
 from desktop_app.sheets.limits import check_shape
 
 SEPARATORS = {"\t": "Tab", ";": "Semicolon", "|": "Vertical bar", ",": "Comma", " ": "Spaces"}
@@ -74,14 +74,27 @@ def _check_quotes(columns: list[Cells], separator: str, width: int) -> None:
                 raise unclosed_quote(int(np.argmax(cells.codes == code)) + 1)
 
 
-def read_delimited(data: bytes, encoding: str, options: ReadOptions, progress: Progress) -> Grid:
-    data = _as_utf8(data, encoding, progress)
+def _tidy(data: bytes) -> bytes:
+    """Without the padding and the doubled or littered line ends that other programs leave."""
     if b"\0" in data:
         data = data.rstrip(b"\0")
-    if b"\0" in data or len(re.findall(rb"[\x01-\x08\x0e-\x19]", data[:10_000])) > 2:
-        raise PolyclinicError("The file is damaged or not a spreadsheet, or else its encoding must be chosen.")
-    if b"\r\r\n" in data[:_HEAD_BYTES]:
+        if bytes(512) in data:
+            raise damaged()
+        data = data.replace(b"\0", b"")
+    if len(re.findall(rb"[\x01-\x08\x0e-\x19]", data[:10_000])) > 2:
+        raise PolyclinicError("The file is not a spreadsheet: it holds neither plain text nor a known workbook.")
+    if b"\r\r\n" in data[:10_000]:
         data = data.replace(b"\r\r\n", b"\n")
+    # An Excel that expects the other separator puts each line in one cell, and saves it with its own after it.
+    for own in (b";", b","):
+        lines = data[:10_000].splitlines()[:-1]
+        if len(lines) > 1 and all(line.endswith(own) and own not in line.rstrip(own) for line in lines):
+            return re.sub(own + rb"+(?=[\r\n]|$)", b"", data)
+    return data
+
+
+def read_delimited(data: bytes, encoding: str, options: ReadOptions, progress: Progress) -> Grid:
+    data = _tidy(_as_utf8(data, encoding, progress))
     text = data[:_HEAD_BYTES].decode(errors="ignore")
     declared = re.match(r'"?sep=(.)"?[,;\t]*[\r\n]', text, re.IGNORECASE)
     if declared:
@@ -94,6 +107,12 @@ def read_delimited(data: bytes, encoding: str, options: ReadOptions, progress: P
     check_shape(len(head), max(widths, default=1))
     plan = plan_columns(head[:-1], separator) if len(data) > _SHORT_FILE and separator != " " else Plan()
     columns = read_columns(data, separator, max((1, *widths)), plan, progress)
+    if len(columns) == 1 and options.separator is None and len(head) > 1 and re.search("[,;].*[,;]", "".join(head[0])):
+        lines = "\n".join(columns[0].shown(row) for row in range(len(columns[0])))
+        inner = _find_separator(lines)
+        return read_delimited(
+            lines.encode(), "utf-8", replace(options, separator=inner), progress
+        )  # whole lines in quotes
     if separator != " ":
         _check_quotes(columns, separator, max(Counter(filter(None, widths)).most_common(1), default=(1,))[0])
     return Grid(columns, replace(options, separator=separator), line_widths=widths)

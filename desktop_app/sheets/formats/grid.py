@@ -62,7 +62,7 @@ def add_values(builder: CellsBuilder, values: np.ndarray) -> None:
     numbers = None
     if types & {float, int}:
         is_number = np.array([type(value) in (float, int) for value in values])
-        numbers, values = np.where(is_number, values, None).astype(float), np.where(is_number, None, values)
+        numbers, values = np.where(is_number, values, np.nan).astype(float), np.where(is_number, "", values)
     codes, distinct = pd.factorize(values)
     builder.add_texts(codes, [_text(value) for value in distinct], numbers)
 

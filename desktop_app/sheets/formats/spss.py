@@ -20,7 +20,7 @@ def read_spss(data: bytes, options: ReadOptions, progress: Progress) -> Grid:
 
     try:
         _, about = pyreadstat.read_sav(io.BytesIO(data), metadataonly=True, output_format="dict")
-        check_shape(about.number_rows or 0, about.number_columns)
+        check_shape(about.number_rows or 0, about.number_columns or 0)
         table, about = in_background(lambda: pyreadstat.read_sav(io.BytesIO(data), output_format="dict"), progress)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError, OverflowError):
         raise damaged() from None

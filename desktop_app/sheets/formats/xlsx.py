@@ -35,7 +35,9 @@ def _style_effects(archive: zipfile.ZipFile) -> dict[bytes, str]:
     if "xl/styles.xml" not in archive.namelist():
         return {}
     styles = ElementTree.fromstring(archive.read("xl/styles.xml"))
-    custom = {f.get("numFmtId"): effect_of(f.get("formatCode", "")) for f in styles.iterfind("{*}numFmts/{*}numFmt")}
+    custom = {
+        f.get("numFmtId", ""): effect_of(f.get("formatCode", "")) for f in styles.iterfind("{*}numFmts/{*}numFmt")
+    }
     effects = {**_BUILT_IN, **custom}
     of_styles = (effects.get(style.get("numFmtId", "")) for style in styles.iterfind("{*}cellXfs/{*}xf"))
     return {b"%d" % index: effect for index, effect in enumerate(of_styles) if effect}
