@@ -1,16 +1,17 @@
 """A saved model's new patients with their outcomes, from a file or from the history, sorted by what can be used."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from desktop_app.clinic.fingerprints import fingerprint, learned_before, row_marks
 from desktop_app.clinic.model import Model, patient_key
+from desktop_app.clinic.provenance import Action, Version, now
 from desktop_app.errors import PolyclinicError
 from desktop_app.evaluation import Confirmation, counted, risks_of
-from desktop_app.progress import Progress, part, silent
+from desktop_app.progress import Progress, silent
 from desktop_app.sheets import Outcome, Sheet, match_patients, patient_groups, read_outcome
 
 
@@ -45,6 +46,16 @@ class Usable:
     all_learned: bool  # the model has learned from every one of them
     block: tuple[int, str]  # the number and fingerprint of the new rows with an outcome
     notes: tuple[str, ...]
+
+    @property
+    def patients(self) -> int:
+        return int(self.groups.max()) + 1
+
+    def next_version(self, changed: Model, action: Action, note: str, *, measured: bool = True) -> Model:
+        """Record that a model has learned from these rows, and find its cut-off again by the same rule."""
+        rows, mark = self.block
+        version = Version(changed.version + 1, now(), action, note, rows, self.patients, measured, mark)
+        return replace(changed, versions=(*changed.versions, version)).with_cutoff(changed.cutoff_rule)
 
 
 def labelled(
@@ -95,7 +106,7 @@ def usable(model: Model, table: Labelled, progress: Progress = silent) -> Usable
     if not (scored & has_outcome).any():
         raise PolyclinicError(f"No patient with an outcome would get a result. For example: {table.refusal}")
 
-    raw_risks = risks_of(model.predictor, table.X[scored], part(progress, 0, 1))
+    raw_risks = risks_of(model.predictor, table.X[scored], progress)
     # With more than two classes nobody is called back, so there are no sides.
     called = (model.decide(model.correction.apply(raw_risks)) == 1) & (model.cutoff is not None)
     rows = np.flatnonzero(scored & has_outcome)

@@ -1,6 +1,6 @@
 """A trained model with all that is known about it. This is what a model file and the library store."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, Self
@@ -16,9 +16,11 @@ from desktop_app.evaluation import (
     Assessment,
     CutoffRule,
     Evaluation,
+    HeldOut,
     assess,
     bins_at,
     decide,
+    evaluate,
     log_risks,
     odds_ratio,
     require_cutoff,
@@ -30,6 +32,7 @@ from desktop_app.models.inputs import require
 from desktop_app.models.kinds import KINDS
 from desktop_app.models.neurofuzzy import NeuroFuzzy
 from desktop_app.models.predictor import Predictor, log_odds
+from desktop_app.progress import Progress, silent
 from desktop_app.sheets import InputProfile, Outcome
 
 Kind = Literal["hybrid", "nlpnn", "aepnn", "pnfs"]
@@ -108,7 +111,7 @@ class Model:
         return self.correction.apply(self.predictor.risks(X))
 
     def decide(self, risks: np.ndarray) -> np.ndarray:
-        return decide(risks, np.array(self.shares), self.cutoff)
+        return decide(risks, self.cutoff, self.shares, self.evaluation.assumed)
 
     def intervals(self, X: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         shift = self._shift(self.predictor.risks(X))
@@ -146,6 +149,21 @@ class Model:
         caveat = f"These figures are those of version {measured.number}: version {self.version} has not been measured."
         verdict = replace(assessment.verdict, warnings=(*assessment.verdict.warnings, caveat))
         return replace(assessment, design=f"{assessment.design} {caveat}", verdict=verdict)
+
+    def measure(
+        self, held_out: HeldOut, design: str, by: Mapping[str, pd.Categorical], progress: Progress = silent
+    ) -> Evaluation:
+        """The evaluation of its risks for other patients, with the results that it would give them."""
+        return evaluate(
+            held_out,
+            self.classes,
+            design=design,
+            cutoff=self.cutoff,
+            by=by,
+            progress=progress,
+            assumed=self.shares,
+            reference=self.evaluation.assumed,
+        )
 
     def with_cutoff(self, rule: CutoffRule) -> Self:
         if self.prevalence is not None:

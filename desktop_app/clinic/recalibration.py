@@ -1,12 +1,13 @@
 """The correction that suits a predictor's risks to another population."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
 
-from desktop_app.errors import PolyclinicError
-from desktop_app.evaluation import fit_calibration, log_risks, require_shares
+from desktop_app.evaluation import log_risks, require_shares
+from desktop_app.models.calibration import fit_scaling
 from desktop_app.models.inputs import require
 from desktop_app.models.predictor import softmax
 
@@ -43,12 +44,10 @@ class Recalibration:
 
         It is shrunk toward this one by `prior_rows` imagined rows, whose outcomes are exactly as this one expects.
         """
-        current = self.apply(risks)
-        targets = np.eye(len(self.shares))[y] + current * (prior_rows / len(y))
-        fit = fit_calibration(current, targets)
-        slope = float(np.clip(self.slope * (fit.slope if fit else 1), *SLOPES))
-        offsets = np.multiply(self.offsets, slope / self.slope)
-        fit = fit_calibration(softmax(slope * log_risks(risks) + offsets), targets, free_slope=False)
-        if fit is None:
-            raise PolyclinicError("The risks cannot be recalibrated: they are all at 0% or 100% for these patients.")
-        return type(self)(slope, tuple((offsets + fit.offsets).tolist()), tuple(shares.tolist()))
+        weights = np.full(len(y), 1 + prior_rows / len(y))
+        targets = (np.eye(len(self.shares))[y] + self.apply(risks) * (weights[0] - 1)) / weights[0]
+        fit = partial(fit_scaling, np.ascontiguousarray(log_risks(risks).T), np.ascontiguousarray(targets.T), weights)
+        found = fit(np.array([self.slope, *self.offsets]), slice(None))[0]
+        found[0] = np.clip(found[0], *SLOPES)
+        slope, *offsets = fit(found, slice(1, None))[0].tolist()
+        return type(self)(slope, tuple(offsets), tuple(shares.tolist()))

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -10,7 +10,7 @@ import pandas as pd
 
 from desktop_app.clinic.model import Model
 from desktop_app.errors import PolyclinicError
-from desktop_app.evaluation import FEWEST_IN_SUBGROUP, HeldOut, SubgroupResult, assess, evaluate
+from desktop_app.evaluation import FEWEST_IN_SUBGROUP, HeldOut, SubgroupResult, assess, odds_ratio, times_odds
 from desktop_app.sheets import Column, Sheet
 
 MOST_LEVELS = 12
@@ -37,6 +37,10 @@ class Tested:
     sheet_rows: np.ndarray  # of each held-out row
 
     @property
+    def one_sided(self) -> bool:
+        return False
+
+    @property
     def columns(self) -> tuple[str, ...]:
         """Those that can make subgroups."""
         columns = self.sheet.columns if self.sheet else ()
@@ -48,11 +52,14 @@ def by_column(result: Tested, model: Model, column: str) -> tuple[SubgroupResult
     found = result.sheet.column(column) if result.sheet else None
     if found is None or found.name not in result.columns:
         raise PolyclinicError(f"“{column}” cannot make subgroups: it is the outcome, an ID or free text.")
-    by = {found.name: subgroup_levels(found, result.sheet_rows)}
-    evaluation = evaluate(result.held_out, model.classes, assumed=result.model.shares, cutoff=model.cutoff, by=by)
+    tested = result.model
+    if model.cutoff is not None:  # the same cut-off, among the risks as they were given
+        tested = replace(tested, cutoff=float(times_odds(model.cutoff, odds_ratio(tested.shares[1], model.shares[1]))))
+    evaluation = tested.measure(result.held_out, "", {found.name: subgroup_levels(found, result.sheet_rows)})
     if not evaluation.subgroups:
         raise PolyclinicError(f"No subgroup of “{found.name}” has {FEWEST_IN_SUBGROUP} patients.")
-    return assess(evaluation, model.cutoff, None if model.shares == result.model.shares else model.shares).subgroups
+    shares = None if model.shares == tested.shares else model.shares
+    return assess(evaluation, shares=shares, one_sided=result.one_sided).subgroups
 
 
 def sex_and_age(sheet: Sheet | None, rows: np.ndarray, outcome: str) -> dict[str, pd.Categorical]:

@@ -15,7 +15,8 @@ from desktop_app.clinic.provenance import CohortSummary, LeftOut, Version, now
 from desktop_app.clinic.recalibration import Recalibration
 from desktop_app.clinic.subgroups import Tested, sex_and_age
 from desktop_app.errors import PolyclinicError
-from desktop_app.evaluation import FOLDS, class_patients, counted, evaluate, learn_and_cross_validate
+from desktop_app.evaluation import class_patients, counted, evaluate, learn_and_cross_validate
+from desktop_app.models.holdout import FOLDS
 from desktop_app.models.kinds import KINDS
 from desktop_app.models.patients import FEWEST
 from desktop_app.models.predictor import Predictor

@@ -11,10 +11,8 @@ from desktop_app.clinic.labelled import Labelled, Usable, usable
 from desktop_app.clinic.model import KIND_NAMES, Model
 from desktop_app.clinic.recalibration import Recalibration
 from desktop_app.clinic.subgroups import sex_and_age
-from desktop_app.clinic.versioning import next_version
 from desktop_app.errors import PolyclinicError
 from desktop_app.evaluation import (
-    FEWEST_TO_TRUST,
     Assessment,
     Confirmation,
     Estimate,
@@ -32,6 +30,7 @@ from desktop_app.models.patients import FEWEST
 from desktop_app.progress import Progress, Step, part, silent
 
 PRIOR_ROWS = 100  # new rows that it takes to move a recalibration half-way
+FEWEST_TO_MEASURE = 60  # new patients of each class, for their figures to replace the stored ones
 DESIGN = (
     "Measured on the newly confirmed patients by cross-validation: each was scored by an update that had not "
     "learned from them."
@@ -65,47 +64,48 @@ def update(model: Model, table: Labelled, progress: Progress = silent) -> Update
     new = usable(model, table, part(progress, 0, 0.15))
     confirmation = _confirmation(model, new)
     _check(model, new, confirmation)
+    one_sided, notes = confirmation.one_sided, [*new.notes, *filter(None, [confirmation.message])]
 
     progress(Step(0.15, "Learning from the outcomes"))
-    X, watcher = new.X.reset_index(drop=True), part(progress, 0.15, 0.9)
-    learn = partial(_learn_more, model, new, confirmation.one_sided)
+    learn = partial(_learn_more, model, new, one_sided)
+    lesson = new.X.reset_index(drop=True), new.y, new.groups, part(progress, 0.15, 0.9)
     unseen = ~np.array([model.knows(key) for key in new.keys])
-    fewest = class_patients(new.y[unseen], new.groups[unseen], len(model.classes)).min()
-    notes = [*new.notes, *filter(None, [confirmation.message])]
-    measured, old, assessed, differences = False, None, None, {}
+    fewest = int(class_patients(new.y[unseen], new.groups[unseen], len(model.classes)).min())
+    measured = not one_sided and fewest >= max(FEWEST, min(FEWEST_TO_MEASURE, *model.cohort.class_rows))
+    old, assessed, differences = None, None, {}
     if fewest < FEWEST:
-        changed = learn(X, new.y, new.groups, watcher)
+        changed = learn(*lesson)
     else:
-        changed, held_out = learn_and_cross_validate(learn, X, new.y, new.groups, watcher)
+        changed, held_out = learn_and_cross_validate(learn, *lesson)
         progress(Step(0.9, "Measuring"))
-        after = HeldOut.of(new.y, held_out.risks, new.groups)
-        after = replace(after, inflation=held_out.inflation).rows(unseen)
+        # Every fold's update starts from the same model, so their risks need no aligning.
+        after = replace(held_out, aligned=held_out.risks).pooled().rows(unseen)
         before = HeldOut.of(new.y, model.correction.apply(new.raw_risks), new.groups).rows(unseen)
-        by = sex_and_age(table.sheet, new.rows[unseen], model.outcome.column)
-        measure = partial(evaluate, classes=model.classes, by=by, progress=part(progress, 0.9, 1))
-        measured = not confirmation.one_sided and fewest >= min(2 * FEWEST_TO_TRUST, *model.cohort.class_rows)
+        by, watcher = sex_and_age(table.sheet, new.rows[unseen], model.outcome.column), part(progress, 0.9, 0.9)
         if measured:
-            changed = replace(changed, evaluation=measure(after, design=DESIGN, assumed=changed.shares))
-        cutoff = changed.with_cutoff(model.cutoff_rule).cutoff
-        old, assessed = (
-            assess(evaluation, one_sided=confirmation.one_sided)
-            for evaluation in (
-                measure(before, design=OLD_DESIGN, assumed=model.shares, cutoff=model.cutoff),
-                measure(after, design=DESIGN, assumed=changed.shares, cutoff=cutoff),
-            )
-        )
+            stored = evaluate(after, model.classes, design=DESIGN, assumed=changed.shares, by=by, progress=watcher)
+            changed = replace(changed, evaluation=stored)
+        changed = changed.with_cutoff(model.cutoff_rule)
+        old = assess(model.measure(before, OLD_DESIGN, by, watcher), one_sided=one_sided)
+        assessed = assess(changed.measure(after, DESIGN, by, watcher), one_sided=one_sided)
         differences = paired_differences(after, before)
-        if confirmation.one_sided:
+        if one_sided:
             differences.pop("auc", None)
     if not measured:
-        notes.append("These outcomes are too few or too one-sided to replace the model's stored performance figures.")
+        why = "one-sided" if one_sided else "few"
+        notes.append(
+            f"These outcomes are too {why} to replace the figures stored with the model, which stay as they were."
+        )
 
-    patients = len(set(new.groups))
-    note = f"Updated with {counted(patients, 'patient')}. {METHODS[model.kind]}"
-    updated = next_version(changed, "updated", note, new, measured=bool(measured))
+    note = f"Updated with {counted(new.patients, 'patient')}. {METHODS[model.kind]}"
     progress(Step(1.0))
     return Update(
-        *(updated, old, assessed, differences, len(new.y), patients),
+        model=new.next_version(changed, "updated", note, measured=measured),
+        old=old,
+        new=assessed,
+        differences=differences,
+        rows=len(new.y),
+        patients=new.patients,
         method=METHODS[model.kind],
         advice=_advice(differences),
         notes=tuple(notes),
@@ -129,9 +129,9 @@ def _confirmation(model: Model, new: Usable) -> Confirmation:
 def _check(model: Model, new: Usable, confirmation: Confirmation) -> None:
     if new.all_learned:
         raise PolyclinicError("The model has already learned from these patients. Give it newly confirmed ones.")
-    if not model.holds_patients and (patients := len(set(new.groups))) < FEWEST:
+    if not model.holds_patients and new.patients < FEWEST:
         # Otherwise the difference between two shared versions would describe single patients.
-        raise PolyclinicError(f"An update needs the outcomes of at least {FEWEST} patients, and there are {patients}.")
+        raise PolyclinicError(f"An update needs the outcomes of at least {FEWEST} patients, not {new.patients}.")
     if confirmation.one_sided and not isinstance(model.predictor, Hybrid | NeuroFuzzy):
         raise PolyclinicError(f"{KIND_NAMES[model.kind]} is updated by recalibration. {confirmation.message}")
 

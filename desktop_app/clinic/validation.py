@@ -10,7 +10,6 @@ from desktop_app.clinic.model import Model
 from desktop_app.clinic.population import InputShift, shifts
 from desktop_app.clinic.recalibration import Recalibration
 from desktop_app.clinic.subgroups import Tested, sex_and_age
-from desktop_app.clinic.versioning import next_version
 from desktop_app.errors import PolyclinicError
 from desktop_app.evaluation import (
     Assessment,
@@ -47,6 +46,10 @@ class Validation(Tested):
         return self.patients.confirmation
 
     @property
+    def one_sided(self) -> bool:
+        return self.confirmation.one_sided
+
+    @property
     def rows_without_outcome(self) -> int:
         return self.patients.without_outcome
 
@@ -60,15 +63,8 @@ def validate(model: Model, table: Labelled, progress: Progress = silent) -> Vali
     patients = usable(model, table, part(progress, 0, 0.85))
     progress(Step(0.85, "Measuring"))
     held_out = HeldOut.of(patients.y, model.correction.apply(patients.raw_risks), patients.groups)
-    evaluation = evaluate(
-        held_out,
-        model.classes,
-        design=DESIGN,
-        assumed=model.shares,
-        cutoff=model.cutoff,
-        by=sex_and_age(table.sheet, patients.rows, model.outcome.column),
-        progress=part(progress, 0.85, 1),
-    )
+    by = sex_and_age(table.sheet, patients.rows, model.outcome.column)
+    evaluation = model.measure(held_out, DESIGN, by, part(progress, 0.85, 1))
     assessment = assess(evaluation, one_sided=patients.confirmation.one_sided)
     notes = list(patients.notes)
     known = sum(map(model.knows, set(patients.keys)))
@@ -114,7 +110,7 @@ def recalibrate(validation: Validation, progress: Progress = silent) -> Model:
     )
     note = f"Recalibrated to {counted(held_out.patients, 'patient')} of another file."
     changed = replace(model, recalibration=fitted.correction, own_shares=None, evaluation=evaluation)
-    return next_version(changed, "recalibrated", note, patients)
+    return patients.next_version(changed, "recalibrated", note)
 
 
 @dataclass(frozen=True)

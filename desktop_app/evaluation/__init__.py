@@ -5,12 +5,9 @@ The papers' baselines are in `baselines`, apart, because they load scikit-learn.
 
 from desktop_app.evaluation.assessment import assess, bins_at
 from desktop_app.evaluation.bins import RiskBins, odds_ratio, times_odds
-from desktop_app.evaluation.calibration import fit_calibration, log_risks
 from desktop_app.evaluation.confirmation import Confirmation
 from desktop_app.evaluation.cross_validation import (
-    FOLDS,
     Learner,
-    assign_folds,
     cross_validate,
     learn_and_cross_validate,
     risks_of,
@@ -31,12 +28,11 @@ from desktop_app.evaluation.curves import (
 from desktop_app.evaluation.cutoffs import CutoffRule
 from desktop_app.evaluation.decisions import Counts
 from desktop_app.evaluation.estimates import MEASURES, Estimate, Measure, proportion
-from desktop_app.evaluation.held_out import HeldOut, class_patients, class_shares, decide, shifted
+from desktop_app.evaluation.held_out import HeldOut, class_patients, class_shares, decide, log_risks, shifted
 from desktop_app.evaluation.results import Assessment, ClassResult, SubgroupResult, Verdict
 from desktop_app.evaluation.scores import paired_differences
 from desktop_app.evaluation.stored import (
     FEWEST_IN_SUBGROUP,
-    FEWEST_TO_TRUST,
     Evaluation,
     evaluate,
     require_cutoff,
@@ -47,8 +43,6 @@ from desktop_app.evaluation.wording import counted, percent
 
 __all__ = [
     "FEWEST_IN_SUBGROUP",
-    "FEWEST_TO_TRUST",
-    "FOLDS",
     "MEASURES",
     "Assessment",
     "Calibration",
@@ -69,7 +63,6 @@ __all__ = [
     "SubgroupResult",
     "Verdict",
     "assess",
-    "assign_folds",
     "bins_at",
     "calibration_curve",
     "calibration_faults",
@@ -80,7 +73,6 @@ __all__ = [
     "decide",
     "decision_curve",
     "evaluate",
-    "fit_calibration",
     "learn_and_cross_validate",
     "log_risks",
     "odds_ratio",

@@ -22,8 +22,9 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from desktop_app.evaluation.cross_validation import assign_folds, sample_patients
+from desktop_app.evaluation.cross_validation import sample_patients
 from desktop_app.evaluation.together import REPORT_SECONDS
+from desktop_app.models.holdout import assign_folds
 from desktop_app.progress import Progress, Step, silent
 
 MOST_LEVELS = 20

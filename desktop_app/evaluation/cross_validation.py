@@ -11,9 +11,9 @@ import pandas as pd
 from desktop_app.errors import PolyclinicError
 from desktop_app.evaluation.held_out import HeldOut, class_shares, patient_codes, shifted
 from desktop_app.evaluation.together import run_together
+from desktop_app.models.holdout import FOLDS, assign_folds
 from desktop_app.progress import Progress, Step, part, silent
 
-FOLDS = 5
 PROBES = 200  # rows that every fold's model scores, to see how far those models disagree
 SCORED_AT_ONCE = 2_000
 CELLS_AT_ONCE = 12_000_000  # of all the tables being learned from at one time, which bounds memory
@@ -25,17 +25,6 @@ class Fitted(Protocol):
 
 Learned = TypeVar("Learned", bound=Fitted)
 Learner = Callable[[pd.DataFrame, np.ndarray, np.ndarray | None, Progress], Learned]
-
-
-def assign_folds(y: np.ndarray, groups: np.ndarray | None, folds: int = FOLDS, seed: int = 0) -> np.ndarray:
-    """Each row's fold. Patients are shuffled, sorted by their rarest class and their rows, and dealt out in turn."""
-    patient = patient_codes(groups, len(y))
-    visits = np.bincount(patient)
-    rarity = np.bincount(y).argsort(kind="stable").argsort()
-    stratum = np.full(len(visits), len(rarity))
-    np.minimum.at(stratum, patient, rarity[y])
-    shuffle = np.random.default_rng(seed).permutation(len(visits))
-    return (np.lexsort((shuffle, -visits, stratum)).argsort() % folds)[patient]
 
 
 def sample_patients(y: np.ndarray, groups: np.ndarray | None, most_rows: int) -> np.ndarray:

@@ -1,11 +1,14 @@
 """Risks that a model gave to patients whom it had not learned from. These rows are never stored."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pandas as pd
+
+Shares = Sequence[float] | np.ndarray  # of the classes
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,15 +75,24 @@ def class_patients(y: np.ndarray, groups: np.ndarray | None, classes: int) -> np
     return np.bincount(pd.unique(patient_codes(groups, len(y)) * classes + y) % classes, minlength=classes)
 
 
-def shifted(risks: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+def log_risks(risks: np.ndarray) -> np.ndarray:
+    return np.log(np.maximum(risks, np.finfo(float).eps))
+
+
+def shifted(risks: np.ndarray, before: Shares, after: Shares) -> np.ndarray:
     """Bayes' rule: the risks where the classes' shares are `after` and not `before`."""
-    moved = risks * (after / before)
+    moved = risks * np.divide(after, before)
     return moved / moved.sum(-1, keepdims=True)
 
 
-def decide(risks: np.ndarray, shares: np.ndarray, cutoff: float | None) -> np.ndarray:
-    """Each row's class. Without a cut-off, the class whose risk is the largest multiple of its share.
+def decide(risks: np.ndarray, cutoff: float | None, assumed: Shares, reference: Shares) -> np.ndarray:
+    """Each row's class. Without a cut-off, the one whose risk most exceeds its share, in standard deviations.
 
-    With two classes that is the cut-off at the prevalence, and with any number it gives the best mean sensitivity.
+    With two classes that would be the cut-off at the prevalence. The likeliest class would miss the rare ones, and the
+    largest multiple of its share would let a rare class at 2% beat a common one at 97%. The shares are those of the
+    `reference` population, so that a clinic's own prevalence changes no result and the stored counts stay true.
     """
-    return (risks / shares).argmax(1) if cutoff is None else (risks[:, 1] >= cutoff).astype(np.intp)
+    if cutoff is not None:
+        return (risks[:, 1] >= cutoff).astype(np.intp)
+    shares = np.array(reference)
+    return ((shifted(risks, assumed, shares) - shares) / np.sqrt(shares * (1 - shares))).argmax(1)

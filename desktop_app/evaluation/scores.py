@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from desktop_app.evaluation.calibration import fit_calibration, log_risks
 from desktop_app.evaluation.estimates import Estimate, around, proportion
-from desktop_app.evaluation.held_out import HeldOut
+from desktop_app.evaluation.held_out import HeldOut, log_risks
+from desktop_app.models.calibration import fit_scaling
 
 Figure = tuple[float, np.ndarray]  # a value, and how far each row moves it
-FLAT = 0.01  # log-odds that spread less than this have no slope to measure
+MOST_ERROR = 5.0  # a calibration figure less certain than this is none: the risks hardly vary, or never overlap
 
 
 def two_class_scores(held_out: HeldOut) -> dict[str, Estimate]:
@@ -97,11 +97,14 @@ def _auc_estimate(held_out: HeldOut) -> dict[str, Estimate]:
 
 def _calibration(held_out: HeldOut) -> dict[str, Estimate]:
     """The intercept is that of a slope fixed at 1: it says whether the risks are right on average."""
-    outcomes = np.eye(2)[held_out.y]
-    varies = np.diff(log_risks(held_out.aligned)).std() > FLAT
-    estimates = {}
-    for key, free_slope in (("calibration_slope", True), ("calibration_intercept", False)):
-        if (varies or not free_slope) and (fit := fit_calibration(held_out.risks, outcomes, free_slope=free_slope)):
-            variance = max(held_out.variance(fit.influence[0]), fit.variances[0] * held_out.inflation)
-            estimates[key] = around(fit.slope if free_slope else fit.offsets[1], variance)
+    logs, outcomes = np.ascontiguousarray(log_risks(held_out.risks).T), np.eye(2)[:, held_out.y]
+    ones, estimates = np.ones(len(held_out.y)), {}
+    for key, terms in (("calibration_slope", [logs[1] - logs[0], ones]), ("calibration_intercept", [ones])):
+        design, free = np.array(terms), slice(2 - len(terms), None)
+        (slope, healthy, sick), _, (_, fitted) = fit_scaling(logs, outcomes, ones, np.array([1.0, 0, 0]), free)
+        inverse = np.linalg.inv(design * fitted * (1 - fitted) @ design.T + 1e-9 * np.eye(len(design)))
+        influence = inverse[0] @ design * (held_out.y - fitted)
+        if inverse[0, 0] < MOST_ERROR**2:
+            variance = max(held_out.variance(influence), inverse[0, 0] * held_out.inflation)
+            estimates[key] = around(slope if key == "calibration_slope" else sick - healthy, variance)
     return estimates

@@ -91,41 +91,44 @@ def evaluate(
     design: str = "",
     assumed: Sequence[float] | None = None,
     cutoff: float | None = None,
+    reference: Sequence[float] | None = None,
     inputs: int = 0,
     by: Mapping[str, pd.Categorical] | None = None,
     progress: Progress = silent,
 ) -> Evaluation:
     """Reduce held-out rows to aggregates, overall and for the levels of each column in `by`.
 
-    By default the risks assume these patients' prevalence, and that is the cut-off. `inputs` is how many the model
-    had to learn from these same patients.
+    By default the risks assume these patients' prevalence, and that is the cut-off. `reference` is `decide`'s, if
+    it is not `assumed`. `inputs` is how many the model had to learn from these same patients.
     """
     shares = np.maximum(held_out.shares, 1e-8) if assumed is None else np.array(assumed)
     if cutoff is None and len(classes) == 2:
         cutoff = float(shares[1])
-    overall = _performance(held_out, shares, cutoff, BINS, progress)
+    decided = decide(held_out.aligned, cutoff, shares, reference or shares)
+    splits = shares.tolist() if cutoff is None else [cutoff]
+    overall = _performance(held_out, decided, splits, BINS, progress)
     subgroups = []
     for column, levels in (by or {}).items():
         for code, level in enumerate(levels.categories):
-            members = held_out.rows(levels.codes == code)
-            if members.patients >= FEWEST_IN_SUBGROUP:
-                performance = _performance(members, shares, cutoff, SUBGROUP_BINS, progress)
+            rows = np.flatnonzero(levels.codes == code)
+            if (members := held_out.rows(rows)).patients >= FEWEST_IN_SUBGROUP:
+                performance = _performance(members, decided[rows], splits, SUBGROUP_BINS, progress)
                 subgroups.append(Subgroup(column, str(level), performance))
     needed = _patients_needed(held_out.shares, overall.scores["log_loss"].value, inputs)
     return Evaluation(tuple(classes), design, tuple(shares.tolist()), cutoff, needed, overall, tuple(subgroups))
 
 
 def _performance(
-    held_out: HeldOut, shares: np.ndarray, cutoff: float | None, bins: int, progress: Progress
+    held_out: HeldOut, decided: np.ndarray, splits: list[float], bins: int, progress: Progress
 ) -> Performance:
+    """`splits` holds, for each class that gets bins, the risk at which they should have an edge."""
     size = held_out.classes
-    decided = decide(held_out.aligned, shares, cutoff)
     confusion = np.bincount(held_out.y * size + decided, minlength=size * size).reshape(size, size)
     each = []
-    for k in [1] if size == 2 else range(size):
+    for k, split in enumerate(splits):
         progress(Step(0.0))
         one = held_out if size == 2 else held_out.one_class(k)
-        each.append(OneClass(RiskBins.of(one, shares[k] if cutoff is None else cutoff, bins), two_class_scores(one)))
+        each.append(OneClass(RiskBins.of(one, split, bins), two_class_scores(one)))
     scores = each[0].scores
     if size > 2:
         scores = mean_of_classes([one.scores for one in each if one.bins.sick.any()]) | losses(held_out)

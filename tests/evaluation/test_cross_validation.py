@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 
 from desktop_app.errors import Cancelled, PolyclinicError
-from desktop_app.evaluation import assess, assign_folds, cross_validate, evaluate, sample_patients, together
+from desktop_app.evaluation import assess, cross_validate, evaluate, sample_patients, together
 from desktop_app.evaluation.baselines import BASELINES
+from desktop_app.models.holdout import assign_folds
 from desktop_app.models.kinds import KINDS
 from desktop_app.progress import Step
 

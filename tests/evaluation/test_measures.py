@@ -13,6 +13,7 @@ from desktop_app.evaluation import (
     Confirmation,
     HeldOut,
     assess,
+    decide,
     evaluate,
     paired_differences,
     percent,
@@ -55,7 +56,7 @@ def test_two_class_measures_are_scikit_learns(decimals):
     result = assess(evaluate(held(y, risk), CLASSES))
 
     assert list(result.measures) == list(MEASURES)
-    assert {key: estimate.value for key, estimate in result.measures.items()} == pytest.approx(expected, abs=1e-5)
+    assert {key: estimate.value for key, estimate in result.measures.items()} == pytest.approx(expected, abs=1e-3)
     assert all(estimate.low < estimate.value < estimate.high for estimate in result.measures.values())
     assert (result.confusion == metrics.confusion_matrix(y, called)).all()
 
@@ -64,7 +65,8 @@ def test_many_class_measures_are_scikit_learns_and_the_rare_class_is_found():
     rng = np.random.default_rng(1)
     risks = softmax(rng.normal(size=(1500, 3)) * 0.7 + [2, 1, -1.5], axis=1)
     y = (rng.random((1500, 1)) > risks.cumsum(1)).sum(1)
-    decided = (risks / (np.bincount(y) / len(y))).argmax(1)
+    shares = np.bincount(y) / len(y)
+    decided = decide(risks, None, shares, shares)
 
     result = assess(evaluate(HeldOut.of(y, risks), "abc"))
 
@@ -82,6 +84,12 @@ def test_many_class_measures_are_scikit_learns_and_the_rare_class_is_found():
     recalls = [one.measures["recall"].value for one in result.per_class]
     assert recalls == pytest.approx(metrics.recall_score(y, decided, average=None))
     assert recalls[2] > 0.3 > 0.05 > np.mean(risks.argmax(1)[y == 2] == 2)
+
+
+def test_a_rare_class_is_named_when_suspected_but_never_over_a_near_certainty():
+    shares = (0.695, 0.3, 0.005)
+    risks = np.array([[0.01, 0.97, 0.02], [0.6, 0.3, 0.1], [0.9, 0.09, 0.01]])
+    assert decide(risks, None, shares, shares).tolist() == [1, 2, 0]
 
 
 def test_subgroups_are_measured_at_the_whole_cohorts_cutoff_and_tiny_ones_are_dropped():

@@ -23,7 +23,7 @@ def practice():
                 "Patient ID": [f"P{seed}-{row:04}" for row in range(rows)],
                 "Sex": rng.choice(["F", "M"], rows),
                 "Age": age,
-                "Marker": marker.round(2),
+                "Marker": marker.round(4),
                 "Smokes": np.where(smokes, "yes", "no"),
                 "Ill": np.where(rng.random(rows) < risk, "yes", "no"),
             }

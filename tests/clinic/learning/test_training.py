@@ -92,10 +92,14 @@ def test_explanations_and_intervals_follow_the_final_risk(trained, staged, train
 
 
 def test_more_classes_are_measured_one_by_one_and_have_no_cutoff(staged, train_on):
-    model = train_on(staged(5)).model
+    result = train_on(staged(5))
+    model, X = result.model, result.cohort.X
+    moved = model.with_prevalence((0.1, 0.02, 0.88))
 
     assert [one.name for one in model.assessment.per_class] == list(model.classes) and model.cutoff is None
-    assert all(one.measures["recall"].value > 0.4 for one in model.assessment.per_class)
+    assert model.assessment.measures["recall"].low > 0.4
+    assert (moved.decide(moved.risks(X)) == model.decide(model.risks(X))).all()
+    assert [one.per_thousand.sick for one in moved.assessment.per_class] == [100, 20, 880]
     with pytest.raises(PolyclinicError, match="two classes"):
         model.with_cutoff(CutoffRule("risk", 0.2))
 

@@ -4,6 +4,7 @@ import pytest
 from sklearn.metrics import recall_score, roc_auc_score
 
 from desktop_app.clinic.labelled import labelled
+from desktop_app.clinic.subgroups import by_column
 from desktop_app.clinic.validation import recalibrate, validate
 from desktop_app.errors import PolyclinicError
 from desktop_app.sheets import choose_outcome
@@ -80,8 +81,10 @@ def test_recalibration_of_three_classes(staged, train_on, check):
 
     mended = recalibrate(check(staged(17, 1200, shift=-1.5), model))
 
-    losses = [check(later, each).assessment.measures["log_loss"].value for each in (model, mended)]
-    assert losses[1] < losses[0] - 0.03
+    def worst_intercept(model):
+        return max(abs(one.measures["calibration_intercept"].value) for one in check(later, model).assessment.per_class)
+
+    assert worst_intercept(mended) < 0.3 < 0.5 < worst_intercept(model)
 
 
 def test_recalibration_is_withheld_where_it_would_mislead(trained, practice, as_sheet, check):
@@ -96,6 +99,7 @@ def test_recalibration_is_withheld_where_it_would_mislead(trained, practice, as_
     }
 
     assert list(one_sided.assessment.measures) == ["precision"]
+    assert all(list(subgroup.measures) == ["precision"] for subgroup in by_column(one_sided, model, "Smokes"))
     for reason, result in cases.items():
         with pytest.raises(PolyclinicError, match=reason):
             recalibrate(result)
