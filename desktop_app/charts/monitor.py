@@ -17,16 +17,18 @@ if TYPE_CHECKING:
     from desktop_app.charts.canvas import Canvas
 
 MOST_DRIFTS = 4
+FEWEST_CONFIRMED = 10
 _SIZE = (640, 320)
 
 
 def outcomes_chart(monitoring: Monitoring) -> Chart:
-    periods = monitoring.periods
+    # A handful of outcomes, as in a month that has just begun, would send the lines anywhere.
+    periods = [period for period in monitoring.periods if period.confirmed >= FEWEST_CONFIRMED]
     lines = {"Expected": [period.expected for period in periods], "Confirmed": [period.observed for period in periods]}
 
     def paint(canvas: Canvas) -> None:
         if not _draw_lines(canvas, periods, lines, "Share of the confirmed patients", shares=True):
-            canvas.message("No outcome has been confirmed yet.")
+            canvas.message(f"A month is shown once {FEWEST_CONFIRMED} of its outcomes are confirmed.")
 
     caption = "How often the model expected the diagnosis, and how often it was confirmed. The two should stay close."
     return Chart("outcomes-over-time", "performance", "Do the risks still come true?", caption, paint, _SIZE)

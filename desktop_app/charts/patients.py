@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from desktop_app.clinic.model import Model
 
 MOST_REASONS = 8
+_SMALLEST_EFFECT = 0.05  # on the log-odds: any less reads as about ×1
 _NO_RESULT = "No result for this patient."
 
 
@@ -70,8 +71,10 @@ def reasons_chart(diagnosis: Diagnosis) -> Chart:
     reasons = diagnosis.reasons
 
     def paint(canvas: Canvas) -> None:
-        if not any(reason.effect for reason in reasons):
-            canvas.message(_NO_RESULT if diagnosis.risk is None else "None of the values given moves the risk.")
+        if not any(abs(reason.effect) >= _SMALLEST_EFFECT for reason in reasons):
+            canvas.message(
+                _NO_RESULT if diagnosis.risk is None else "None of the values given moves the risk noticeably."
+            )
             return
         names, effects = _fitted(reasons, min(MOST_REASONS, canvas.room_for_rows()))
         colours = [canvas.theme.alert if effect > 0 else canvas.theme.accent for effect in effects]
@@ -85,11 +88,11 @@ def reasons_chart(diagnosis: Diagnosis) -> Chart:
 
 
 def _fitted(reasons: Sequence[Reason], rows: int) -> tuple[list[str], list[float]]:
-    """The strongest reasons, with those that have no room added up in the last row."""
+    """The strongest reasons, with the slight ones and those that have no room added up in the last row."""
     names, effects = [f"{reason.name}: {reason.value}" for reason in reasons], [reason.effect for reason in reasons]
-    if len(reasons) <= rows:
+    kept = min(rows - 1, sum(abs(effect) >= _SMALLEST_EFFECT for effect in effects))
+    if len(reasons) <= kept + 1:
         return names, effects
-    kept = rows - 1
     return [*names[:kept], f"{len(reasons) - kept:,} others together"], [*effects[:kept], sum(effects[kept:])]
 
 

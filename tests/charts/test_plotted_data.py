@@ -8,6 +8,7 @@ from desktop_app.charts.numbers import number, percents_apart, times
 from desktop_app.charts.patients import list_chart, reasons_chart, risk_chart
 from desktop_app.charts.theme import LIGHT
 from desktop_app.charts.training import training_chart
+from desktop_app.clinic.diagnosis import Reason
 from desktop_app.evaluation import CutoffRule, Estimate
 from desktop_app.progress import Step
 from tests.charts import awkward
@@ -160,9 +161,16 @@ def test_a_list_counts_every_patient_on_their_own_side_of_the_cutoff():
     assert not (below.values * above.values).any()
 
 
-def test_a_month_without_patients_is_a_gap_in_the_monitor():
+def test_slight_reasons_share_one_row():
+    slight = [Reason(name, "1", 0.01) for name in "abc"]
+    patient = replace(awkward.diagnosis(), reasons=(Reason("Age", "70", 1.0), *slight))
+    assert [bar.get_width() for bar in reasons_chart(patient).figure().axes[0].patches] == pytest.approx([1, 0.03])
+    assert "None of the values" in words(reasons_chart(replace(patient, reasons=tuple(slight))))
+
+
+def test_the_monitor_leaves_out_months_with_few_outcomes_or_no_patients():
     confirmed = axes_of(catalogue.monitor_charts(awkward.monitoring()), "outcomes-over-time").lines[1].get_ydata()
-    assert confirmed == pytest.approx([0.05, 0.1, np.nan, 0.2, 0.25, 0.3], nan_ok=True)
+    assert confirmed == pytest.approx([0.1, np.nan, 0.2, 0.25, 0.3], nan_ok=True)
 
 
 def test_an_empty_chart_says_what_it_waits_for():
