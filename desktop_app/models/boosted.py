@@ -1,7 +1,7 @@
 """AEPNN, the attention-empowered NLPNN of Yuan, Chen, Sun and Yuwen (2022): discrete AdaBoost over its networks."""
 
 from collections.abc import Callable
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from functools import partial
 from numbers import Integral
 from typing import Self
@@ -13,12 +13,11 @@ from desktop_app.models.attribution import with_importance
 from desktop_app.models.calibration import Calibration
 from desktop_app.models.committee import Committee, NetworkModel, staged_tallies
 from desktop_app.models.inputs import require
-from desktop_app.models.network import Network, train_networks
+from desktop_app.models.network import Network, Sample, train_networks
 from desktop_app.models.predictor import Cohort
 from desktop_app.models.search import (
     MAX_WIDTH,
     Problem,
-    Sample,
     Setting,
     by_class,
     centre_and_spread,
@@ -88,7 +87,7 @@ class Boosted(NetworkModel):
         problem = Problem.of(cohort, max_width)
         chosen = search(problem, settings_to_try(depth, alpha), part(progress, 0, 0.25))[1]
         layer, whole = problem.whole()
-        boost = partial(_boost, setting=chosen, balanced=balanced, max_width=max_width)
+        boost = partial(_boost, setting=chosen, balanced=balanced)
         runs = [boost(whole, *each, rounds or ROUNDS) for each in problem.signs(whole, part(progress, 0.25, 0.45))]
         tallies, margins = _validate(problem, boost, max(len(run.votes) for run in runs), part(progress, 0.45, 1))
         tried = _measure(problem, runs, tallies)
@@ -99,20 +98,13 @@ class Boosted(NetworkModel):
         calibration = Calibration.learn(held_out, *problem.held_out)
         progress(Step(1.0, loss=calibration.log_loss(held_out, *problem.held_out)))
         committees = tuple(Committee.of(run.networks[:kept], run.votes[:kept], whole.first) for run in runs)
-        fitted = (layer, committees, calibration, float(whole.weights.sum()), chosen, tried)
+        fitted = (layer, committees, calibration, np.bincount(whole.y, whole.weights), chosen, tried)
         model = cls(cohort.encoding, np.zeros(len(cohort.encoding.inputs)), *fitted)
         return with_importance(model, cohort.values, cohort.classes)
 
 
 def _boost(
-    sample: Sample,
-    signs: np.ndarray,
-    progress: Progress,
-    rounds: int,
-    *,
-    setting: Setting,
-    balanced: bool,
-    max_width: int,
+    sample: Sample, signs: np.ndarray, progress: Progress, rounds: int, *, setting: Setting, balanced: bool
 ) -> _Run:
     """Stops when a network makes no error, or does no better than chance. The first is kept whatever it does."""
     sides = (signs > 0).astype(int)
@@ -122,7 +114,7 @@ def _boost(
     errors, votes, margins = [], [], []
     for number in range(rounds):
         watch = part(progress, number / rounds, (number + 1) / rounds)
-        (network,) = train_networks(sample.first, signs, weights, [(setting.depth, setting.alpha)], max_width, watch)
+        (network,) = train_networks(replace(sample, weights=weights), signs, [(setting.depth, setting.alpha)], watch)
         margin = network.margins(sample.first)
         wrong = signs * margin <= 0
         error = weights @ wrong

@@ -1,6 +1,7 @@
 """A fitted model made of polynomial networks: one for each target in NLPNN, and several that vote in AEPNN."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -61,13 +62,14 @@ class NetworkModel(Predictor):
     first_layer: FirstLayer
     committees: tuple[Committee, ...]  # one for two classes, otherwise one a class
     calibration: Calibration
-    patients: float  # that it learned from
+    sizes: np.ndarray  # the patients of each class that it learned from
     chosen: Setting
 
     def __post_init__(self) -> None:
         super().__post_init__()
         classes = self.calibration.classes
-        require(len(self.committees) == (classes if classes > 2 else 1) and 0 < self.patients < np.inf, "classes")
+        require_array(self.sizes, (classes,), "classes")
+        require(len(self.committees) == (classes if classes > 2 else 1) and (self.sizes > 0).all(), "classes")
         require(len(self.first_layer.mean) == len(self.encoding.owner), "first layer's nodes")
         widths = {network.first_width for committee in self.committees for network in committee.networks}
         require(widths == {self.first_layer.width}, "layers")
@@ -90,24 +92,36 @@ class NetworkModel(Predictor):
         return by_class(np.array([committee.margins(first) for committee in self.committees]))
 
     def _scores(self, values: np.ndarray) -> np.ndarray:
-        return self.calibration.scores(self._margins(self._first(values)))
+        """Filled gaps would make a nearly blank patient as certain as the mean one, so risks fade to the prevalence."""
+        Z = self.encoding.with_gaps(values)
+        unknown = (self.encoding.factors.fill(Z) @ self._share_of_variance)[:, None] ** 2
+        scores = self.calibration.scores(self._margins(self.first_layer.nodes(Z)))
+        return scores + unknown * (np.log(self.sizes) - scores)
+
+    @cached_property
+    def _share_of_variance(self) -> np.ndarray:
+        """Turns each column's variance, given what is known, into the share of the linear margins that is unknown."""
+        linear = np.transpose([each.networks[0].coefficients[1 : self.first_layer.width] for each in self.committees])
+        squares = ((self.first_layer.directions @ linear) ** 2).sum(1)
+        blank = self.encoding.factors.fill(self.encoding.with_gaps(self._blank(1)))[0]
+        return squares / max(squares @ blank, 1e-300)
 
     def _variance(self, values: np.ndarray) -> np.ndarray:
         """The calibration's variance, plus that of a logistic regression on as many uncorrelated nodes."""
         first = self._first(values)
         leverage = [sum((nodes**2).sum(1) for nodes in each.networks[0].nodes(first)) - 1 for each in self.committees]
-        information = self.patients * self.calibration.curvature
+        information = self.sizes.sum() * self.calibration.curvature
         return self.calibration.variance(self._margins(first)) + np.transpose(leverage) / information
 
     def _contributions(self, values: np.ndarray, of_class: np.ndarray) -> np.ndarray:
         """Integrated gradients of the margins, from the patient of whom nothing is known."""
         Z = self.encoding.encode(values)
         first, start = self.first_layer.nodes(Z), self._first(self._blank(1))
-        scores, baseline = (self.calibration.scores(self._margins(nodes)) for nodes in (first, start))
+        scores, baseline = self._scores(values), self._scores(self._blank(1))
         pulls = self.calibration.slope * contrast(scores, of_class).T[-len(self.committees) :, :, None]
-        gradient = sum(
-            pull * each.mean_gradient(start, first) for pull, each in zip(pulls, self.committees, strict=True)
-        )
+        gradient = np.zeros_like(first)
+        for pull, committee in zip(pulls, self.committees, strict=True):
+            gradient += pull * committee.mean_gradient(start, first)
         used, columns = np.unique(self.encoding.owner, return_index=True)
         effects = np.zeros(values.shape)
         effects[:, used] = np.add.reduceat(gradient[:, 1:] @ self.first_layer.directions.T * Z, columns, axis=1)

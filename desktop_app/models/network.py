@@ -108,19 +108,27 @@ class Network:
         return np.split(self.coefficients, np.cumsum(widths[:-1], dtype=int))
 
 
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Some training rows, as the networks see them."""
+
+    first: np.ndarray  # the first layer's nodes, with each gap at its expected value
+    # The nodes that products are made of, with each gap drawn from its likely values. Products would otherwise find
+    # the crowd of patients at the expected value, and learn from which cells are empty.
+    factors: np.ndarray
+    y: np.ndarray
+    weights: np.ndarray
+
+
 def train_networks(
-    first: np.ndarray,
-    signs: np.ndarray,
-    weights: np.ndarray,
-    settings: Sequence[tuple[int, float]],
-    max_width: int,
-    progress: Progress,
+    sample: Sample, signs: np.ndarray, settings: Sequence[tuple[int, float]], progress: Progress
 ) -> list[Network]:
     """A network for each (depth, penalty). They share their layers, which are grown once."""
-    width, count = min(first.shape[1], max_width), max(depth for depth, _ in settings) - 2
+    first, factors, weights = sample.first, sample.factors, sample.weights
+    width, count = factors.shape[1], max(depth for depth, _ in settings) - 2
     nodes = np.empty((len(first), first.shape[1] + count * width), order="F")
     nodes[:, : first.shape[1]] = first
-    factors = last = nodes[:, :width]
+    last = factors
     layers: list[Layer] = []
     ends = [first.shape[1]]
     for m in range(count):

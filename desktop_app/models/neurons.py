@@ -57,8 +57,9 @@ class Neurons:
         for j, (centres, shares) in self._known_where_gaps.items():
             if scales[j]:
                 distinct, index = np.unique(values[:, j], return_inverse=True)
-                own = {"counts": shares, "nominal": self.nominal[[j]]}
-                gap_logs[:, j] = core.log_kernel_sums(distinct[:, None], centres[:, None], scales[[j]], **own)[index]
+                gap_logs[:, j] = core.log_kernel_sums(
+                    distinct[:, None], centres[:, None], scales[[j]], counts=shares, nominal=self.nominal[[j]]
+                )[index]
         sums = np.empty((len(values), len(self.centres)), order="F")
         for c, (centres, counts) in enumerate(zip(self.centres, self.counts, strict=True)):
             progress(Step(0.0))

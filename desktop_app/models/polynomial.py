@@ -31,11 +31,9 @@ class Polynomial(NetworkModel):
         layer, whole = problem.whole()
         committees = []
         for signs, watch in problem.signs(whole, part(progress, 0.8, 1)):
-            networks = train_networks(
-                whole.first, signs, whole.weights, [(chosen.depth, chosen.alpha)], max_width, watch
-            )
+            networks = train_networks(whole, signs, [(chosen.depth, chosen.alpha)], watch)
             committees.append(Committee.of(networks, np.ones(1), whole.first))
         progress(Step(1.0, loss=chosen.validation_loss))
-        fitted = (layer, tuple(committees), calibration, float(whole.weights.sum()), chosen, settings)
+        fitted = (layer, tuple(committees), calibration, np.bincount(whole.y, whole.weights), chosen, settings)
         model = cls(cohort.encoding, np.zeros(len(cohort.encoding.inputs)), *fitted)
         return with_importance(model, cohort.values, cohort.classes)

@@ -37,8 +37,11 @@ class Relevance:
 
     @classmethod
     def of(cls, encoding: Encoding, roster: Roster, spreads: np.ndarray) -> Self:
-        Z = encoding.encode(np.asfortranarray(roster.values))
-        columns = np.hstack([Z, SQUARES * Z[:, encoding.graded] ** 2])
+        Z = encoding.with_gaps(np.asfortranarray(roster.values))
+        # A filled value's square is small, and would pass for a flag of its gap. It takes the mean square instead.
+        squares = np.where(np.isnan(Z), 1, Z**2)[:, encoding.graded]
+        encoding.factors.fill(Z)
+        columns = np.hstack([Z, SQUARES * squares])
         targets = roster.y[:, None] == np.unique(roster.y)
         columns, targets = (
             (each - roster.weights @ each / roster.weights.sum()) * np.sqrt(roster.weights)[:, None]

@@ -13,7 +13,7 @@ from desktop_app.errors import PolyclinicError
 from desktop_app.models.calibration import Calibration
 from desktop_app.models.holdout import held_out_folds
 from desktop_app.models.inputs import require
-from desktop_app.models.network import DEEPEST, FirstLayer, shared_margins, train_networks
+from desktop_app.models.network import DEEPEST, FirstLayer, Sample, shared_margins, train_networks
 from desktop_app.models.patients import evidence_weights
 from desktop_app.models.predictor import Cohort
 from desktop_app.progress import Progress, Step, part
@@ -39,19 +39,11 @@ class Setting:
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
-    """Some training rows, as the networks see them."""
-
-    first: np.ndarray  # the first layer's nodes
-    y: np.ndarray
-    weights: np.ndarray
-
-
-@dataclass(frozen=True, eq=False)
 class Problem:
     """An encoded cohort. Two classes need one network's sign, and more need one for each class against the rest."""
 
     Z: np.ndarray
+    drawn: np.ndarray | None  # Z with each gap drawn from its likely values, if it has gaps
     y: np.ndarray
     weights: np.ndarray
     folds: list[np.ndarray]
@@ -62,7 +54,10 @@ class Problem:
         if not (isinstance(max_width, Integral) and max_width >= 2):
             raise PolyclinicError("max_width must be a whole number of at least 2.")
         weights, folds = evidence_weights(cohort.y, cohort.groups), held_out_folds(cohort.y, cohort.groups)
-        return cls(cohort.encoding.encode(cohort.values), cohort.y, weights, folds, max_width)
+        Z = cohort.encoding.with_gaps(cohort.values)
+        doubt = np.sqrt(cohort.encoding.factors.fill(Z))
+        drawn = Z + doubt * np.random.default_rng(0).standard_normal(Z.shape) if doubt.any() else None
+        return cls(Z, drawn, cohort.y, weights, folds, max_width)
 
     @cached_property
     def targets(self) -> range:
@@ -95,7 +90,9 @@ class Problem:
     def _learn_on(self, rows: np.ndarray) -> tuple[FirstLayer, Sample]:
         Z = self.Z.T.compress(rows, axis=1).T
         layer = FirstLayer.learn(Z, self.weights[rows].sum(), self.max_width)
-        return layer, Sample(layer.nodes(Z), self.y[rows], self.weights[rows])
+        first = layer.nodes(Z)
+        factors = first if self.drawn is None else layer.nodes(self.drawn[rows])
+        return layer, Sample(first, factors[:, : self.max_width], self.y[rows], self.weights[rows])
 
 
 def by_class(by_target: np.ndarray) -> np.ndarray:
@@ -125,7 +122,7 @@ def search(
         seen = slice(None, None, 1 + len(training.y) // TRAINING_SAMPLE)
         on_seen, on_unseen = [], []
         for signs, watch_target in problem.signs(training, watch):
-            networks = train_networks(training.first, signs, training.weights, tried, problem.max_width, watch_target)
+            networks = train_networks(training, signs, tried, watch_target)
             on_seen.append(shared_margins(networks, training.first[seen]))
             on_unseen.append(shared_margins(networks, first))
         fitted, raw = np.stack(on_seen, axis=1), np.stack(on_unseen, axis=1)  # settings × targets × patients

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from desktop_app.errors import PolyclinicError
 from desktop_app.models.boosted import Boosted
-from desktop_app.models.network import FirstLayer, Layer, train_networks
+from desktop_app.models.network import FirstLayer, Layer, Sample, train_networks
 from desktop_app.models.polynomial import Polynomial
 from desktop_app.progress import silent
 
@@ -19,7 +19,7 @@ X, SICK = pd.DataFrame(Z), (Z[:, 0] * Z[:, 1] + Z[:, 2] + RNG.normal(size=600) >
 @pytest.fixture(scope="module")
 def network():
     first = FirstLayer.learn(Z, len(Z), 48).nodes(Z)
-    return train_networks(first, 2.0 * SICK - 1, np.ones(len(Z)), [(5, 0.01)], 48, silent)[0], first
+    return train_networks(Sample(first, first, SICK, np.ones(len(Z))), 2.0 * SICK - 1, [(5, 0.01)], silent)[0], first
 
 
 def test_the_first_layer_is_an_orthogonal_basis_of_the_inputs():

@@ -107,12 +107,11 @@ def test_the_estimator_forgets_a_group_even_if_it_is_a_whole_class(rng):
     assert model.predict_proba(X)[:, 1].max() < 1e-9
 
 
-def test_relevance_ignores_noise_and_a_blank_patient_gets_the_prevalence(rng):
+def test_relevance_ignores_noise(rng):
     X = pd.DataFrame(rng.normal(size=(500, 10)))
     y = (X[4] + 0.5 * rng.normal(size=500) > 0.8).to_numpy(int)
     model = NeuroFuzzy.learn(X, y)
     assert np.delete(model.relevance, 4).max() < 0.3 * model.relevance[4]
-    assert model.risks(X[:1] * np.nan)[0, 1] == pytest.approx(y.mean())
 
 
 @pytest.mark.parametrize(("column", "value"), [(0, np.inf), (1, 3.0), (1, -1.0), (1, 0.5)])
