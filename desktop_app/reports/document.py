@@ -78,4 +78,6 @@ class Document:
 
 
 def _columns(text: str) -> int:
+    if text.isascii():  # a list of patients has a million cells
+        return len(text)
     return sum(2 if unicodedata.east_asian_width(c) in "WF" else 0 if unicodedata.combining(c) else 1 for c in text)
