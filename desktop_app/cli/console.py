@@ -8,18 +8,22 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, TypeAlias
 
 from desktop_app.errors import PolyclinicError
 from desktop_app.progress import Progress, Step, silent
-from desktop_app.reports.document import Table
 
+if TYPE_CHECKING:  # the window starts through here, and must not wait for the reports
+    from desktop_app.reports.document import Table
+
+Part: TypeAlias = "str | Table"
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # a cell must not steer the terminal
 
 
 @dataclass(frozen=True)
 class Answer:
     data: object  # for --json
-    parts: Sequence[str | Table]  # for people; empty ones are skipped
+    parts: Sequence[Part]  # for people; empty ones are skipped
     failure: str = ""
 
 

@@ -1,7 +1,7 @@
 from argparse import Namespace
 
 from desktop_app.charts.catalogue import model_charts
-from desktop_app.cli.console import Answer
+from desktop_app.cli.console import Answer, Part
 from desktop_app.cli.passphrases import open_model
 from desktop_app.cli.results import assessment_data, assessment_parts, model_data, save_charts
 from desktop_app.files import protect
@@ -15,7 +15,7 @@ def run(args: Namespace) -> Answer:
     protect(args.model_file)
     if args.output:
         save_document(model_report(model), args.output, args.progress)
-        parts = [f"Saved the report as {args.output}."]
+        parts: list[Part] = [f"Saved the report as {args.output}."]
     else:
         parts = [cohort_table(model), *assessment_parts(model, model.assessment), rules_table(model)]
     data = {**model_data(model), **assessment_data(model.assessment)}

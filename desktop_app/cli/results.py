@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from desktop_app.charts.chart import Chart
 from desktop_app.charts.theme import DARK, LIGHT
+from desktop_app.cli.console import Part
 from desktop_app.clinic.model import Model
 from desktop_app.clinic.model_file import save_model
 from desktop_app.evaluation import Assessment, SubgroupResult, counted, percent
@@ -43,7 +44,7 @@ def assessment_data(assessment: Assessment, more: Sequence[SubgroupResult] = ())
     return data
 
 
-def assessment_parts(model: Model, assessment: Assessment, more: Sequence[SubgroupResult] = ()) -> list[str | Table]:
+def assessment_parts(model: Model, assessment: Assessment, more: Sequence[SubgroupResult] = ()) -> list[Part]:
     verdict, measures = assessment.verdict, tables.measures_table(assessment)
     return [
         "\n".join([verdict.headline, *verdict.sentences, *(f"Warning: {warning}" for warning in verdict.warnings)]),

@@ -2,7 +2,7 @@ from argparse import Namespace
 
 from desktop_app.charts.catalogue import update_charts
 from desktop_app.cli.choices import labelled_file
-from desktop_app.cli.console import Answer
+from desktop_app.cli.console import Answer, Part
 from desktop_app.cli.passphrases import open_model
 from desktop_app.cli.results import model_data, save_changed, save_charts
 from desktop_app.clinic.model_file import check_model_path
@@ -28,7 +28,7 @@ def run(args: Namespace) -> Answer:
         "notes": result.notes,
         "advice": result.advice,
     }
-    parts = [
+    parts: list[Part] = [
         f"Learned from {counted(result.patients, 'patient')}. {result.method}",
         update_table(result),
         "\n".join([*result.notes, result.advice]),

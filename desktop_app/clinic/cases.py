@@ -30,22 +30,27 @@ class Confirmed:
 
 def confirmed_outcomes(library: Library, model_id: int, model: Model, progress: Progress = silent) -> Confirmed:
     """The cases that neither this version nor any that it came from has learned."""
-    cases = unlearned(read_cases(library, model_id, model))
+    cases = unlearned(read_cases(library, model_id, model, progress))
     keys = tuple(cases["patient"].fillna(""))
     labelled = Labelled(input_frame(model, cases, progress), cases["y"].to_numpy(), keys)
     return Confirmed(labelled, tuple(cases["id"][cases["y"] >= 0].tolist()))
 
 
-def read_cases(library: Library, model_id: int, model: Model) -> pd.DataFrame:
-    """Oldest first: id, day, patient, inputs (JSON), risk (NaN for no result), result, flagged, y, learned."""
+def read_cases(library: Library, model_id: int, model: Model, progress: Progress = silent) -> pd.DataFrame:
+    """Oldest first: id, day, patient, inputs (JSON), risk (NaN for no result), result, flagged, outcome, y, learned."""
     with library.reading() as db:
         cursor = db.execute(_CASES, {"model": model_id, "version": model.version})
-        saved = pd.DataFrame(cursor.fetchall(), columns=[column[0] for column in cursor.description], dtype=object)
+        rows = []
+        while batch := cursor.fetchmany(BATCH):
+            progress(Step(0.0, "Reading the history"))
+            rows += batch
+        saved = pd.DataFrame(rows, columns=[column[0] for column in cursor.description], dtype=object)
     saved = saved.astype({"id": int, "risk": float, "flagged": bool, "learned": bool})
     codes, moments = pd.factorize(saved["saved"])
     saved["day"] = np.array([local_time(moment).date() for moment in moments], "datetime64[D]")[codes]
-    saved["y"] = pd.Index(model.classes, object).get_indexer(saved["outcome"])
+    saved["y"] = _codes(saved["outcome"].to_numpy(), model.classes)
 
+    progress(Step(0.0))
     # A patient saved again on the same day was corrected, and one saved again with the same inputs is the same case.
     saved["who"] = np.where(saved["patient"].isna(), -saved["id"], pd.factorize(saved["patient"])[0])
     saved = saved[(saved["y"] >= 0) | saved["learned"] | ~saved.duplicated(["who", "day"], keep="last")]
@@ -69,6 +74,11 @@ def input_frame(model: Model, cases: pd.DataFrame, progress: Progress = silent) 
         texts[start : start + BATCH] = [list(map(inputs.get, names)) for inputs in batch]
     table = {}
     for profile, column in zip(model.profiles, texts.T, strict=True):
-        values = pd.Index(profile.levels, object).get_indexer(column) if profile.levels else column.astype(float)
+        progress(Step(1.0))
+        values = _codes(column, profile.levels) if profile.levels else column.astype(float)
         table[profile.name] = profile.series(values)
     return pd.DataFrame(table)
+
+
+def _codes(texts: np.ndarray, levels: tuple[str, ...]) -> np.ndarray:
+    return pd.Index(levels).get_indexer(pd.Index(texts, dtype="str"))

@@ -77,7 +77,7 @@ def _build(members: Members, name: str) -> Model:
 
     try:
         document: dict[str, Any] = msgspec.json.decode(members.pop(DOCUMENT), type=dict)
-        types = get_type_hints(Model) | {"predictor": KINDS[document["kind"]]}
+        types: dict[str, Any] = get_type_hints(Model) | {"predictor": KINDS[document["kind"]]}
         stored = (field.name for field in fields(Model) if field.name in document)
         with np.errstate(all="ignore"):
             model = Model(**{key: msgspec.convert(document[key], types[key], dec_hook=fetch) for key in stored})

@@ -78,7 +78,7 @@ class Monitoring:
 
 def monitor(library: Library, model_id: int, progress: Progress = silent) -> Monitoring:
     model = library.load(model_id)
-    every_case = read_cases(library, model_id, model)
+    every_case = read_cases(library, model_id, model, progress)
     cases = every_case[every_case["risk"].notna()].reset_index(drop=True)
     X = input_frame(model, cases, part(progress, 0, 0.5))
     confirmation, known = _confirmation(cases), cases[cases["y"] >= 0]

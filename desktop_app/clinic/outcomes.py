@@ -1,11 +1,13 @@
 """Confirmed outcomes of saved diagnoses: typed in, or imported by patient ID."""
 
-from collections import defaultdict
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from desktop_app.clinic.library import Library, stored_model
 from desktop_app.clinic.model import patient_key
 from desktop_app.errors import PolyclinicError
+from desktop_app.progress import Progress, Step, silent
 from desktop_app.sheets import Sheet, read_outcome, read_typed_outcome
 from desktop_app.sheets.findings import counted, quoted
 
@@ -51,7 +53,12 @@ def confirm(library: Library, record_id: int, outcome: str | None, decimal: str 
 
 
 def import_outcomes(
-    library: Library, model_id: int, sheet: Sheet, id_column: str | None = None, outcome_column: str | None = None
+    library: Library,
+    model_id: int,
+    sheet: Sheet,
+    id_column: str | None = None,
+    outcome_column: str | None = None,
+    progress: Progress = silent,
 ) -> Imported:
     """Each outcome goes to its patient's latest diagnosis. The columns default to those that the model knows."""
     model = library.load(model_id)
@@ -59,31 +66,44 @@ def import_outcomes(
         id_column = model.id_column if model.id_column and sheet.find(model.id_column) else sheet.id_column
     if not id_column:
         raise PolyclinicError("Outcomes are matched by patient ID. Say which column of the file holds it.")
-    given: dict[str, set[str]] = defaultdict(set)
-    shown, unreadable = {}, []
     codes = read_outcome(sheet, model.outcome, outcome_column).tolist()
-    for patient, code, number in zip(sheet.texts(id_column), codes, sheet.row_numbers.tolist(), strict=True):
-        if code < 0 or not patient:
-            unreadable.append(number)
-        else:
-            given[patient_key(patient)].add(model.classes[code])
-            shown[patient_key(patient)] = patient
+    rows = zip(sheet.texts(id_column), codes, sheet.row_numbers.tolist(), strict=True)
 
-    confirmed, repeated, unknown, conflicting = [], 0, [], []
+    confirmed, repeated, unknown, conflicting, unreadable = [], 0, [], [], []
     with library.writing() as db:
-        for key, outcomes in given.items():
-            visits = db.execute(
-                "SELECT id, outcome FROM diagnoses WHERE patient_key = ? AND model = ? ORDER BY id DESC",
-                (key, model_id),
-            ).fetchall()
-            on_record = next((outcome for _, outcome in visits if outcome is not None), None)
-            if not visits:
-                unknown.append(shown[key])
-            elif outcomes == {on_record}:
-                repeated += 1  # a file that grows is imported again and again: its old rows are not about new visits
-            elif len(outcomes) > 1 or visits[0][1] is not None:
-                conflicting.append(shown[key])
+        progress(Step(0.1, "Matching patient IDs"))
+        latest, on_record = {}, {}
+        query = "SELECT patient_key, id, outcome FROM diagnoses WHERE model = ? AND patient_key NOT NULL ORDER BY id"
+        for key, record, outcome in db.execute(query, (model_id,)):
+            latest[key] = record, outcome
+            if outcome is not None:
+                on_record[key] = outcome
+        progress(Step(0.3))
+        padded = _with_zeros(latest)
+        given: dict[str, tuple[str, set[str]]] = {}
+        for patient, code, number in rows:
+            if code < 0 or not (key := patient_key(patient)):
+                unreadable.append(number)
             else:
-                confirmed.append((*outcomes, visits[0][0]))
+                given.setdefault(padded.get(key, key), (patient, set()))[1].add(model.classes[code])
+        progress(Step(0.6))
+        for key, (patient, outcomes) in given.items():
+            if key not in latest:
+                unknown.append(patient)
+            elif outcomes == {on_record.get(key)}:
+                repeated += 1  # a file that grows is imported again and again: its old rows are not about new visits
+            elif len(outcomes) > 1 or latest[key][1] is not None:
+                conflicting.append(patient)
+            else:
+                confirmed.append((*outcomes, latest[key][0]))
+        progress(Step(0.7))
         db.executemany("UPDATE diagnoses SET outcome = ? WHERE id = ?", confirmed)
+        progress(Step(1.0))
     return Imported(len(confirmed), repeated, tuple(unknown), tuple(conflicting), tuple(unreadable))
+
+
+def _with_zeros(keys: Iterable[str]) -> dict[str, str]:
+    """Excel saves a CSV's 000417 as 417. This gives the zeros back, where only one patient could be meant."""
+    numbers = {key: key.lstrip("0") for key in keys if key.isdecimal()}
+    sharing = Counter(numbers.values())
+    return {bare: key for key, bare in numbers.items() if sharing[bare] == 1}

@@ -210,11 +210,12 @@ def test_a_bug_or_ctrl_c_shows_no_traceback_and_the_log_holds_no_cell(polyclinic
 WATCHED = """
 import json, sys
 sockets = []
-sys.addaudithook(lambda event, _: event.startswith("socket.") and event != "socket.gethostname" and sockets.append(event))
+sys.addaudithook(lambda event, _: event.startswith("socket.") and sockets.append(event))
 from desktop_app.cli import main
 statuses = [main(["inspect", "names.csv"]), main(["diagnose", "model.polyclinic", "clinic.csv", "-o", "out.xlsx"])]
 slow = sorted({"sklearn", "matplotlib", "PySide6", "scipy.stats"} & set(sys.modules))
-statuses += [main(["train", "clinic.csv", "--outcome", "Diabetes", "-o", "new"]), main(["report", "new", "-o", "r.pdf"])]
+statuses.append(main(["train", "clinic.csv", "--outcome", "Diabetes", "-o", "new"]))
+statuses.append(main(["report", "new", "-o", "report.pdf"]))
 print(json.dumps([statuses, slow, sockets]))
 """
 

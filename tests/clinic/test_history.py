@@ -119,6 +119,14 @@ def test_imported_outcomes_account_for_every_row(library, see, learn_outcomes, v
     assert outcomes == {"SYN-5000": "yes", "SYN-5003": "no"}
 
 
+def test_ids_that_lost_their_zeros_in_excel_are_matched_where_that_is_certain(library, key, model, learn_outcomes):
+    for patient in ("00417", "0052", "00052", "7", "007"):
+        record_patient(library, key, model, diagnose_patient(model, {"Age": "50"}, patient))
+    imported = learn_outcomes(pd.DataFrame({"Patient ID": [417, 52, 7], "Diabetes": ["yes", "no", "no"]}))
+    assert imported.unknown_ids == ("52",)
+    assert [record.patient_id for record in search(library, confirmed=True)] == ["7", "00417"]
+
+
 def test_last_years_outcomes_do_not_confirm_this_years_visits(library, see, learn_outcomes, visitors):
     table = visitors(12)
     see(table, month=1)
