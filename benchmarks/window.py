@@ -13,7 +13,7 @@ import pandas as pd
 from benchmarks.timing import Row, seconds
 
 COHORT = "framingham"
-LONGEST_STALL = 0.1
+LONGEST_STALL, LONGEST_CANCEL = 0.1, 0.5
 
 # Both programs end as soon as their event loop has painted the window.
 _UNTIL_PAINTED = """
@@ -41,6 +41,8 @@ def run(cohorts: Path | None) -> Iterator[Row]:
         for kind, work, measured in (line.split("\t") for line in lines):
             if kind == "stall":
                 yield Row(f"Longest stall: {work}", float(measured), "the limit", LONGEST_STALL, 1)
+            elif kind == "cancel":
+                yield Row(f"Cancel → training has stopped, {work}", float(measured), "the limit", LONGEST_CANCEL, 1)
             elif cohorts and work == files[0].stem:
                 peer = seconds(_tuned_logistic(cohorts), 1)
                 yield Row(f"Click on Train → results, {work}", float(measured), "tuned logistic, 5 folds", peer, 2)

@@ -9,7 +9,9 @@ from pathlib import Path
 from PySide6.QtCore import QEventLoop, Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
+from benchmarks.timing import seconds
 from desktop_app.gui import app, registry
+from desktop_app.gui.theme import theme
 from desktop_app.gui.widgets.chart import ChartView
 from desktop_app.gui.window import MainWindow
 
@@ -70,6 +72,9 @@ def tour(files: list[str]) -> None:
             print("train", path.stem, _train(driver), sep="\t")
         with driver.watching(f"the results of {path.stem}"):
             _browse(driver)
+        print("cancel", path.stem, _cancel(driver), sep="\t")
+    with driver.watching("a change of theme"):
+        driver.do(partial(theme().choose, "dark"))
     window.tasks.shut_down()
 
 
@@ -93,6 +98,17 @@ def _train(driver: Driver) -> float:
         driver.do(partial(window.go, "data"))
         times.append(driver.do(window.page.bar.train_button.click))
     return min(times)
+
+
+def _cancel(driver: Driver) -> float:
+    """From Cancel, pressed once the model has begun to learn, until its thread has stopped."""
+    window = driver.window
+    driver.do(partial(window.go, "data"))
+    window.page.bar.train_button.click()
+    (task,) = window.tasks.shown
+    while task.step.loss is None and not task.future.done():
+        QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
+    return seconds(lambda: (window.activity.cancel(), task.future.exception()), repeats=1)
 
 
 def _browse(driver: Driver) -> None:

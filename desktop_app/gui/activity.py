@@ -4,7 +4,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFrame, QProgressBar
 
 from desktop_app.gui.tasks import TaskRunner
-from desktop_app.gui.widgets.basics import ElidedLabel, button, row, set_tone
+from desktop_app.gui.widgets.basics import ElidedLabel, button, named, row, set_tone
 
 _MESSAGE_MS = 6000
 
@@ -16,7 +16,7 @@ class ActivityBar(QFrame):
         self._message = ""
         self.label = ElidedLabel("", "muted")
         self._resting = self.tr("Estimated risks support a clinician’s decision. Polyclinic is not a certified device.")
-        self.bar = QProgressBar(textVisible=False, accessibleName=self.tr("Progress"))
+        self.bar = named(QProgressBar(textVisible=False), self.tr("Progress"))
         self.bar.setFixedWidth(280)
         self.cancel_button = button(self.tr("Cancel"), self.cancel, "link")
         layout = row(self.label, self.bar, self.cancel_button, spacing=12)

@@ -1,6 +1,8 @@
 """Starts the program: the window first, then the slow imports behind it."""
 
 import gc
+import os
+import signal
 import sys
 import traceback
 from collections.abc import Callable
@@ -22,6 +24,8 @@ from desktop_app.gui.widgets import dialogs
 from desktop_app.gui.window import MainWindow
 from desktop_app.progress import Step
 
+translate = QCoreApplication.translate
+
 _SMALLEST_POINTS = 10
 _COLLECT_MS = 500
 # Qt calls Python for every cell it paints, and each call waits this long for a busy worker to yield.
@@ -29,13 +33,20 @@ _SWITCH_SECONDS = 0.0001
 
 
 def run(path: Path | None = None) -> int:
+    if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
+        raise PolyclinicError("There is no screen to open the window on. “polyclinic --help” lists the commands.")
     application = QApplication(sys.argv[:1])
     sys.excepthook = report_error
-    prepare(application)
-    window = MainWindow()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # or Ctrl+C in the terminal would surface as an error in a slot
+    try:
+        prepare(application)
+        window = MainWindow()
+    except PolyclinicError as error:
+        dialogs.tell(None, str(error))
+        raise
     window.show()
     if path is not None:
-        window.open_path(Path(path))
+        window.open_path(path)
     QTimer.singleShot(0, window, partial(warm_up, window))
     return application.exec()
 
@@ -98,16 +109,20 @@ def report_error(kind: type[BaseException], error: BaseException, trace: Traceba
     if isinstance(error, PolyclinicError):
         dialogs.tell(QApplication.activeWindow(), str(error))
         return
+    if isinstance(error, MemoryError):
+        text = translate("app", "There is not enough memory for this. Close other programs, or use a smaller file.")
+        dialogs.tell(QApplication.activeWindow(), text)
+        return
     log = log_failure(error)
     if isinstance(QApplication.activeModalWidget(), QMessageBox):
         return  # a fault that repeats, as in painting, must not bury the user in dialogs
-    text = QCoreApplication.translate(
+    text = translate(
         "app",
         "Something unexpected went wrong, and that step was not finished.\n\n"
         "Your files, your models and what is open in the window are as they were. You can carry on.",
     )
     if log is not None:
-        text += "\n\n" + QCoreApplication.translate("app", "A note without patients’ data is in {0}").format(log)
+        text += "\n\n" + translate("app", "A note without patients’ data is in {0}").format(log)
     dialogs.tell(QApplication.activeWindow(), text, "".join(traceback.format_exception(error)))
 
 

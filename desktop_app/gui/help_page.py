@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QLineEdit, QListWidget, QTextBrowser
 
 from desktop_app.files import bundled
 from desktop_app.gui.page import Page, Shell
-from desktop_app.gui.widgets.basics import row
+from desktop_app.gui.widgets.basics import named, row
 
 _PICTURE_WIDTH = 720
 _PICTURE = re.compile(r"!\[[^]]*]\(([^)]+)\)")
@@ -36,18 +36,17 @@ class HelpPage(Page):
     def __init__(self, shell: Shell) -> None:
         super().__init__(shell)
         self.set_title(self.tr("Guide"), self.tr("How to train a model, and use it every day."))
-        self.search = QLineEdit(
-            placeholderText=self.tr("Find in the guide"), accessibleName=self.tr("Find in the guide")
-        )
+        self.search = named(QLineEdit(placeholderText=self.tr("Find in the guide")), self.tr("Find in the guide"))
         self.search.setFixedWidth(240)
         self.search.returnPressed.connect(self._find)
         self.buttons.addWidget(self.search)
         self.commands = {"find": self.search.setFocus}
-        self.contents = QListWidget(accessibleName=self.tr("Contents"), wordWrap=True)
+        self.contents = named(QListWidget(), self.tr("Contents"))
+        self.contents.setWordWrap(True)
         self.contents.setFixedWidth(240)
         self.contents.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.contents.currentRowChanged.connect(self._jump)
-        self.browser = QTextBrowser(openLinks=False, accessibleName=self.tr("Guide"))
+        self.browser = named(QTextBrowser(openLinks=False), self.tr("Guide"))
         self.body.addLayout(row(self.contents, self.browser, spacing=12))
         self._headings: list[QTextBlock] = []
         scale = self.screen().devicePixelRatio()

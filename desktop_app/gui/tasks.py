@@ -62,7 +62,7 @@ class TaskRunner(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._workers = ThreadPoolExecutor(3, "work")
-        # One thread, because neither Matplotlib nor a package's first import bears two at once.
+        # One thread, so that refreshes end in order and no two of them race through a package's first import.
         self._helper = ThreadPoolExecutor(1, "helper")
         self._tasks: list[Task] = []
         self._timer = QTimer(self, interval=_POLL_MS)
@@ -131,8 +131,6 @@ class TaskRunner(QObject):
                 task.future.cancel()
         self._timer.stop()
         self._tasks.clear()
-        self._workers.shutdown(wait=False)
-        self._helper.shutdown(wait=False)
 
     def _add(self, task: Task) -> Task:
         self._tasks.append(task)

@@ -7,7 +7,7 @@ from string import Template
 
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QColor, QGuiApplication, QIcon, QPalette
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QWidget
 
 from desktop_app.gui.settings import settings
 
@@ -88,6 +88,7 @@ class Theme(QObject):
     def __init__(self) -> None:
         super().__init__()
         self.dark = False
+        self._style = ""
         QGuiApplication.styleHints().colorSchemeChanged.connect(self.apply)
 
     @property
@@ -116,10 +117,15 @@ class Theme(QObject):
             title=f"{points * 1.6:.1f}pt",
             figure=f"{points * 2.2:.1f}pt",
         )
-        if style != application.styleSheet():
+        if style != self._style:
+            self._style = style
             application.setPalette(_palette(self.colours))
-            application.setStyleSheet(style)
             self.changed.emit()
+
+    def dress(self, widget: QWidget) -> None:
+        """Style a widget and all inside it. Styling the whole program at once would freeze it for most of a second."""
+        if widget.styleSheet() != self._style:
+            widget.setStyleSheet(self._style)
 
 
 @cache

@@ -16,6 +16,7 @@ from desktop_app.gui.page import Page
 from desktop_app.gui.settings import settings
 from desktop_app.gui.sidebar import Sidebar
 from desktop_app.gui.tasks import TaskRunner
+from desktop_app.gui.theme import theme
 from desktop_app.gui.widgets import dialogs
 from desktop_app.gui.widgets.basics import boxed, column, row
 
@@ -42,6 +43,7 @@ class MainWindow(QMainWindow):
         self.resize(QSize(1340, 820).boundedTo(self.screen().availableSize() - QSize(16, 48)))
         if isinstance(geometry := settings().value("geometry"), QByteArray):
             self.restoreGeometry(geometry)
+        theme().changed.connect(self._dress)
         first = next(iter(registry.PAGES))
         registry.load(first)
         self.go(first)
@@ -66,6 +68,7 @@ class MainWindow(QMainWindow):
             self._stack.addWidget(self.pages[name])
         if self._visits[-1:] != [name]:
             self._visits = [*self._visits[-_REMEMBERED_VISITS:], name]
+        self._dress()
         self._stack.setCurrentWidget(self.page)
         self.page.setFocus()
         self.page.enter(**arguments)
@@ -101,6 +104,11 @@ class MainWindow(QMainWindow):
         settings().setValue("geometry", self.saveGeometry())
         self.tasks.shut_down()
         event.accept()
+
+    def _dress(self) -> None:
+        """Hidden pages wait for their next visit."""
+        for widget in (self.menuBar(), self.sidebar, self.activity, self.page):
+            theme().dress(widget)
 
     def _sort_file(self, path: Path, on_sheet: Callable[[], None]) -> None:
         def is_model() -> bool:

@@ -4,6 +4,7 @@ import threading
 import pytest
 from PySide6.QtCore import QObject
 
+from desktop_app.clinic.erasure import erase_patient
 from desktop_app.clinic.library import Library
 from desktop_app.clinic.model_file import load_model
 from desktop_app.gui.training import trained_page
@@ -182,3 +183,33 @@ def test_fifty_cancelled_trainings_leak_nothing_and_keep_the_last_model(user, pa
     assert after[2] - before[2] < 200
     assert threading.active_count() <= threads + 2  # the runner's pool may still fill up to its three
     assert page.opened.model is model
+
+
+def test_training_again_while_training_shows_the_second_result(user, make_sheet):
+    data = user.go("data", path=make_sheet())
+    user.press("Train")
+    user.window.go("data")
+    data.bar.model.select("pnfs")
+    user.click("Train")
+    assert user.window.page.opened.model.kind == "pnfs"
+
+
+def test_a_patient_erased_after_saving_is_not_in_the_exported_file(user, make_sheet, tmp_path):
+    user.choose(user.go("data", path=make_sheet()).bar.model, "pnfs")
+    user.click("Train")
+    user.will("Save")
+    user.click("Save to library")
+    erase_patient(Library(), "P0-0007")
+    user.will(tmp_path / "model", user.types("a long passphrase", "Continue"))
+    user.click("Save as a file…")
+    exported = load_model(tmp_path / "model.polyclinic", "a long passphrase")
+    assert (exported.knows("P0-0007"), exported.knows("P0-0008")) == (False, True)
+
+
+def test_a_model_deleted_from_the_library_can_be_saved_again(user, page):
+    user.will("Save", "Save")
+    user.click("Save to library")
+    Library().delete(page.opened.model_id)
+    user.go("trained")
+    user.click("Save to library")
+    assert len(Library().entries()) == 1

@@ -9,6 +9,7 @@ from desktop_app.sheets import KINDS, Column, Distribution
 
 _PAD = 7
 _BOX = 15
+_SMALL = 0.9
 _CHART_HEIGHT = 24
 
 
@@ -42,7 +43,8 @@ class ColumnHeader(QHeaderView):
 
     @property
     def narrowest(self) -> int:
-        return self.fontMetrics().averageCharWidth() * 15
+        """Room for any kind beside the box to tick."""
+        return round(_SMALL * max(map(self.fontMetrics().horizontalAdvance, KINDS.values()))) + _BOX + 3 * _PAD
 
     def sizeHint(self) -> QSize:
         return QSize(0, 3 * self.fontMetrics().height() + _CHART_HEIGHT + 3 * _PAD)
@@ -85,7 +87,7 @@ class ColumnHeader(QHeaderView):
         def write(text: str, colour: str, *, strong: bool = False) -> None:
             font = self.font()
             font.setWeight(QFont.Weight.DemiBold if strong else QFont.Weight.Normal)
-            font.setPointSizeF(font.pointSizeF() * (1 if strong else 0.9))
+            font.setPointSizeF(font.pointSizeF() * (1 if strong else _SMALL))
             painter.setFont(font)
             painter.setPen(QColor(colour))
             elided = QFontMetrics(font).elidedText(text, Qt.TextElideMode.ElideRight, line.width())

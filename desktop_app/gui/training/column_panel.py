@@ -54,7 +54,7 @@ class ColumnPanel(QWidget):
         self._bars = _Bars()
         self.summary = Label("", "small", wrap=True)
         self.order = QListWidget()
-        self.order.setFixedHeight(128)
+        self.order.setFixedHeight(6 * self.fontMetrics().height())
         self.order.setTextElideMode(Qt.TextElideMode.ElideRight)
         self.order.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         moves = row(

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QDoubleSpinBox, QSizePolicy, QSlider
 
 from desktop_app.clinic.model import Model
 from desktop_app.evaluation import CutoffRule, percent
-from desktop_app.gui.widgets.basics import Choice, Label, field, row
+from desktop_app.gui.widgets.basics import Choice, Label, field, named, row
 from desktop_app.gui.widgets.panels import Card, Stat
 
 translate = QCoreApplication.translate
@@ -31,7 +31,8 @@ class _Way:
 
 
 def number_box(unit: str, most: float) -> QDoubleSpinBox:
-    box = QDoubleSpinBox(decimals=1, suffix=unit, keyboardTracking=False)
+    box = QDoubleSpinBox(decimals=1, suffix=unit)
+    box.setKeyboardTracking(False)
     box.setRange(0.1, most)
     box.setFixedWidth(box.fontMetrics().averageCharWidth() * 13)
     return box
@@ -56,7 +57,8 @@ class CutoffCard(Card):
         self._cutoff = 0.5
         self.cutoff = Label("", "heading", tone="info")
         self.header.addWidget(self.cutoff)
-        self.slider = QSlider(Qt.Orientation.Horizontal, maximum=len(STOPS) - 1, accessibleName=self.tr("Cut-off"))
+        self.slider = named(QSlider(Qt.Orientation.Horizontal), self.tr("Cut-off"))
+        self.slider.setMaximum(len(STOPS) - 1)
         self.slider.valueChanged.connect(lambda stop: self.changed.emit(CutoffRule("risk", STOPS[stop])))
         self.found = Stat(self.tr("sick found"))
         self.missed = Stat(self.tr("sick missed"))

@@ -44,6 +44,7 @@ class DataPage(Page):
         self._included: dict[
             str, str | None
         ] = {}  # a column that is left out by default, and the outcome it was kept for
+        self._left_out: dict[str, str] = {}  # by the last check
         self._edits: list[Change] = []
         self.problem = Banner("", "danger", button(self.tr("Read it another way…"), self._retry, "link"))
         self.start = StartView(self._choose, self._open_example, shell.open_path)
@@ -110,6 +111,7 @@ class DataPage(Page):
     def _opened(self, described: Described, outcome: str | None, asked: ReadOptions) -> None:
         sheet = self.sheet = described[0]
         self._asked, self._ignored, self._included, self._edits = asked, set(), {}, []
+        self._left_out = {}
         self.shell.tasks.forget(self)
         size = self.tr("{0:,} rows, {1:,} columns").format(sheet.rows, len(sheet.columns))
         hint = self.tr("Ticked columns are used. Click a heading to change its kind.")
@@ -152,6 +154,7 @@ class DataPage(Page):
         dialogs.tell(self, message)
 
     def _set_use(self, name: str, used: bool) -> None:
+        self._left_out.pop(name, None)
         if not used:
             self._ignored.add(name)
             self._included.pop(name, None)
@@ -174,7 +177,7 @@ class DataPage(Page):
         """Show what training would use, or what stands in its way."""
         if (sheet := self.sheet) is None or self._edits:
             return
-        self._show_use({})
+        self._show_use()
         try:
             choices = self._choices()
         except PolyclinicError as error:
@@ -193,13 +196,14 @@ class DataPage(Page):
     def _ready(self, cohort: Cohort) -> None:
         self.bar.describe(cohort)
         self.view.show_findings(cohort.findings)
-        self._show_use(cohort.left_out)
+        self._left_out = dict(cohort.left_out)
+        self._show_use()
 
-    def _show_use(self, left_out: Mapping[str, str]) -> None:
+    def _show_use(self) -> None:
         assert self.sheet is not None
         never = self.tr("IDs, dates and free text are not inputs. Change the kind if it is wrong.")
         why = {column.name: never for column in self.sheet.columns if column.kind not in INPUT_KINDS}
-        why = {**left_out, **why, **dict.fromkeys(self._ignored, self.tr("You left it out."))}
+        why = {**self._left_out, **why, **dict.fromkeys(self._ignored, self.tr("You left it out."))}
         if (outcome := self.bar.outcome_column) is not None:
             why[outcome] = self.tr("This is the outcome to predict.")
         self.view.show_use(outcome, self.bar.patient_id.value, why)

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import QListWidget, QStackedWidget, QTabBar, QTabWidget, QWidget
+from PySide6.QtWidgets import QListWidget, QStackedWidget, QTabBar, QTabWidget, QVBoxLayout, QWidget
 
 from desktop_app.charts.chart import Chart
 from desktop_app.evaluation import Assessment
 from desktop_app.gui.page import Shell
-from desktop_app.gui.widgets.basics import Choice, Label, column, field, literal, row, scrolled
+from desktop_app.gui.widgets.basics import Choice, Label, boxed, column, field, literal, named, row, scrolled
 from desktop_app.gui.widgets.chart import ChartCard
 from desktop_app.gui.widgets.panels import Card
 from desktop_app.gui.widgets.table import Table as TableView
@@ -20,20 +20,20 @@ _HEADING_HEIGHT, _SQUEEZABLE_HEIGHT = 55, 440
 
 
 class LazyTabs(QTabWidget):
-    """Fills a tab only when it is seen, so that a moving slider pays for one."""
+    """Styles and fills a tab only when it is seen, so that opening the page or moving a slider pays for one."""
 
     def __init__(self, name: str) -> None:
-        super().__init__(accessibleName=name)
-        self._fillers: list[Callable[[], None]] = []
+        super().__init__()
+        self.setAccessibleName(name)
+        self._tabs: list[tuple[QVBoxLayout, QWidget, Callable[[], None]]] = []
         self._stale: set[int] = set()
         self.currentChanged.connect(self._fill)
 
     def add(self, title: str, content: QWidget, fill: Callable[[], None]) -> int:
-        self._fillers.append(fill)
-        holder = QWidget()
-        holder.setLayout(layout := column(content))
+        layout = column()
         layout.setContentsMargins(0, 12, 0, 0)
-        return self.addTab(holder, title)
+        self._tabs.append((layout, content, fill))
+        return self.addTab(boxed(layout), title)
 
     def reset(self) -> None:
         self._stale.clear()
@@ -46,7 +46,11 @@ class LazyTabs(QTabWidget):
     def _fill(self, index: int) -> None:
         if index in self._stale:
             self._stale.remove(index)
-            self._fillers[index]()
+            layout, content, fill = self._tabs[index]
+            fill()
+            if not layout.count():
+                layout.addWidget(content)
+                content.show()
 
 
 class TableCard(Card):
@@ -103,7 +107,8 @@ class ChartBrowser(QWidget):
         self.charts: Sequence[Chart] = ()
         self.of_class = ClassChoice()
         self.of_class.activated.connect(self._list)
-        self.titles = QListWidget(accessibleName=name, wordWrap=True)
+        self.titles = named(QListWidget(), name)
+        self.titles.setWordWrap(True)
         self.titles.setLayoutMode(QListWidget.LayoutMode.Batched)
         self.titles.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.titles.currentRowChanged.connect(self._pick)
@@ -133,7 +138,9 @@ class Views(QWidget):
     def __init__(self, shell: Shell, name: str) -> None:
         super().__init__()
         self.views: Sequence[Table | Chart] = ()
-        self.switch = QTabBar(objectName="switch", expanding=False, accessibleName=name)
+        self.switch = named(QTabBar(expanding=False), name)
+        self.switch.setObjectName("switch")
+        self.switch.setElideMode(Qt.TextElideMode.ElideRight)
         self.switch.currentChanged.connect(self._pick)
         self.table, self.chart = TableCard(name), ScrolledChart(shell)
         self._stack = QStackedWidget()

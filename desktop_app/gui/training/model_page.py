@@ -81,7 +81,7 @@ class ModelPage(Page):
         if opened.is_in_library:
             state = self.tr("version {0} in the library").format(model.version)
         else:
-            state = self.tr("saved as a file") if opened.is_kept else self.tr("not saved yet")
+            state = self.tr("not in the library") if opened.is_kept else self.tr("not saved yet")
         about = self.tr("{0} model of {1:,} patients").format(KIND_NAMES[model.kind], model.patients)
         outcome = model.outcome.description
         self.set_title(model.name, " · ".join([about, state] if outcome == model.name else [outcome, about, state]))
@@ -98,6 +98,7 @@ class ModelPage(Page):
         self.show_results()
 
     def _save(self) -> None:
+        self.setFocus()  # commits a figure that is still being typed
         assert self.opened is not None
         opened, name = self.opened, self.opened.model.name
         if opened.model_id is None:
@@ -125,18 +126,19 @@ class ModelPage(Page):
 
     def _saved(self, before: OpenModel, saved: OpenModel) -> None:
         self.shell.notify(self.tr("“{0}” is in the library, ready to use.").format(saved.model.name))
-        self._swap(before, saved)
+        self.swap(before, saved)
 
-    def _swap(self, before: OpenModel, after: OpenModel) -> None:
+    def swap(self, before: OpenModel, after: OpenModel) -> None:
         if self.opened is before:
             self.opened = after
             if self.stack.currentWidget() is self.tabs:
                 self.show_results()
 
     def _export(self) -> None:
+        self.setFocus()
         assert self.opened is not None
         opened = self.opened
-        written = partial(self._swap, opened, replace(opened, kept=opened.model))
+        written = partial(self.swap, opened, replace(opened, kept=opened.model))
         write_model_file(self, opened.model.name, opened.model.holds_patients, opened.put_in_file, written)
 
     def _report(self) -> None:

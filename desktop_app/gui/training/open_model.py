@@ -1,6 +1,6 @@
 """A model on a page, and where it is kept."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from desktop_app.clinic.library import Library
@@ -41,8 +41,11 @@ class OpenModel:
         return self.from_library(self.model_id)
 
     def put_in_file(self, path: Path, passphrase: str | None) -> None:
-        save_model(self.model, path, passphrase)
-        if self.model.holds_patients:
+        model = self.model
+        if model.holds_patients and self.model_id is not None:  # a patient may have been erased since it was opened
+            model = replace(model, predictor=Library().load(self.model_id, model.version).predictor)
+        save_model(model, path, passphrase)
+        if model.holds_patients:
             Library().note_copy(path, "PNFS model")
 
 

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QLineEdit, QListWidget, QWidget
 
 from desktop_app.errors import PolyclinicError
 from desktop_app.gui.widgets import dialogs
-from desktop_app.gui.widgets.basics import Choice, Label, boxed, field, row
+from desktop_app.gui.widgets.basics import Choice, Label, boxed, field, named, row
 from desktop_app.sheets import Column, Outcome, Sheet, choose_outcome, suggest_outcome, suggest_positive
 
 translate = QCoreApplication.translate
@@ -27,7 +27,7 @@ class OutcomePicker(QWidget):
         self.sick = Choice(self.tr("Sick means"))
         self.sick.setPlaceholderText(self.tr("Choose…"))
         self.sick.activated.connect(self._pick_sick)
-        self.cut = QLineEdit(placeholderText=self.tr("value"), accessibleName=self.tr("Value at which sick begins"))
+        self.cut = named(QLineEdit(placeholderText=self.tr("value")), self.tr("Value at which sick begins"))
         self.cut.setFixedWidth(64)
         self.cut.textChanged.connect(lambda: self.changed.emit())
         sick = field(self.tr("Sick means"), boxed(row(self.sick, self.cut, spacing=4)))
@@ -102,7 +102,7 @@ class OutcomePicker(QWidget):
         self.changed.emit()
 
     def _ask_levels(self, column: Column) -> tuple[str, ...]:
-        levels = QListWidget(accessibleName=self.tr("Answers"))
+        levels = named(QListWidget(), self.tr("Answers"))
         levels.addItems(list(column.levels))
         items = [levels.item(place) for place in range(levels.count())]
         for item in items:

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QProgressBar, QWidget
 
 from desktop_app.charts.training import training_chart
 from desktop_app.gui.page import Shell
-from desktop_app.gui.widgets.basics import ElidedLabel, button, column, row
+from desktop_app.gui.widgets.basics import ElidedLabel, button, column, named, row
 from desktop_app.gui.widgets.chart import ChartCard
 from desktop_app.gui.widgets.panels import Card
 from desktop_app.progress import Step
@@ -17,7 +17,7 @@ class ProgressView(QWidget):
         super().__init__()
         self._steps: list[Step] = []
         self.stage = ElidedLabel("", "heading")
-        self.bar = QProgressBar(textVisible=False, maximum=1000, accessibleName=self.tr("Progress of training"))
+        self.bar = named(QProgressBar(textVisible=False, maximum=1000), self.tr("Progress of training"))
         self.chart = ChartCard(shell)
         status = row(column(self.stage, self.bar), button(self.tr("Cancel"), cancel), spacing=20)
         self.setLayout(column(Card("", status), self.chart, spacing=12))

@@ -24,14 +24,16 @@ class SavedPage(ModelPage):
         self.stack.addWidget(self._empty)
         self._close()
 
-    def enter(self, model_id: int | None = None, path: Path | None = None, choose: bool = False) -> None:
+    def enter(
+        self, model_id: int | None = None, path: Path | None = None, choose: bool = False, renewed: bool = False
+    ) -> None:
         current = self.opened.model_id if self.opened else None
         if choose:
             self._choose()
         elif path is not None:
             self._read(path)
-        elif model_id not in (None, current):
-            if self.may_replace():
+        elif model_id not in (None, current) or renewed:
+            if model_id is not None and self.may_replace():
                 self._load(model_id)
         elif current is not None and not self.unsaved():
             self._load(current)  # it may have been renamed, updated or rolled back since

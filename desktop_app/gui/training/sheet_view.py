@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QAbstractItemView, QTabWidget, QWidget
 from desktop_app.gui.training.column_header import ColumnHeader
 from desktop_app.gui.training.column_panel import INPUT_KINDS, ColumnPanel
 from desktop_app.gui.training.findings_list import FindingsList
-from desktop_app.gui.widgets.basics import Tone, button, column, row
+from desktop_app.gui.widgets.basics import Tone, button, column, named, row
 from desktop_app.gui.widgets.panels import Banner, Card
 from desktop_app.gui.widgets.table import Table
 from desktop_app.sheets import Distribution, Finding, Sheet
@@ -36,7 +36,7 @@ class SheetView(QWidget):
         self.panel = ColumnPanel()
         self.header.use_changed.connect(self.panel.use_changed)
         self.panel.picked.connect(self.open_column)
-        self.tabs = QTabWidget(accessibleName=self.tr("Findings and columns"))
+        self.tabs = named(QTabWidget(), self.tr("Findings and columns"))
         self.tabs.addTab(self.findings, self.tr("Findings"))
         self.tabs.addTab(self.panel, self.tr("Column"))
         side = Card("", self.tabs)

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from desktop_app.clinic.library import Entry, Library
 from desktop_app.clinic.training import Choices, Training, train
 from desktop_app.gui.page import Shell
 from desktop_app.gui.tasks import Task
@@ -34,11 +35,13 @@ class TrainedPage(ModelPage):
 
     def enter(self, sheet: Sheet | None = None, choices: Choices | None = None) -> None:
         if sheet is None or choices is None:
+            self._notice_deletion()
             return
         # Trying other settings on the same question replaces the last attempt without fuss.
         if (sheet.path, choices.outcome.column) != self._learned_from and not self.may_replace():
             return
-        self.shell.tasks.cancel(self._task)
+        superseded, self._task = self._task, None
+        self.shell.tasks.cancel(superseded)
         self.progress.begin()
         self.show_other(self.progress, self.tr("Training"), f"{choices.outcome.description} · {sheet.path.name}")
         self._task = self.shell.tasks.start(
@@ -50,6 +53,14 @@ class TrainedPage(ModelPage):
             stopped=self._stopped,
         )
 
+    def _notice_deletion(self) -> None:
+        def check(entries: list[Entry]) -> None:
+            if opened.model_id not in {entry.id for entry in entries}:
+                self.swap(opened, OpenModel(opened.model, kept=opened.model))
+
+        if self.opened is not None and (opened := self.opened).model_id is not None:
+            self.shell.tasks.refresh(self, lambda: Library().entries(), check)
+
     def _show_last(self) -> None:
         if self.opened is None:
             self.show_other(self._empty, self.tr("Results"), self.tr("Of the model that was trained last."))
@@ -58,7 +69,7 @@ class TrainedPage(ModelPage):
 
     def _stopped(self) -> None:
         self._show_last()
-        if self.isVisible():
+        if self.isVisible() and self._task is not None:
             self.shell.go("data")
 
     def _trained(self, sheet: Sheet, choices: Choices, training: Training) -> None:

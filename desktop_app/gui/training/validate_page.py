@@ -235,9 +235,11 @@ class ValidatePage(Page):
             return saved
 
         self.tabs.recalibrate_button.setEnabled(False)
-        self._start(self.tr("Saving {0}").format(model.name), save, self._adopted, cancellable=False)
+        self._start(
+            self.tr("Saving {0}").format(model.name), save, self._adopted, stopped=self.tabs.renew, cancellable=False
+        )
 
     def _adopted(self, saved: OpenModel) -> None:
         text = self.tr("Version {0} of “{1}” is now in use. You can roll back on the home page.")
         self.shell.notify(text.format(saved.model.version, saved.model.name))
-        self.shell.go("results", model_id=saved.model_id)
+        self.shell.go("results", model_id=saved.model_id, renewed=True)

@@ -26,6 +26,7 @@ Tone = Literal["", "info", "good", "warning", "danger"]
 TextRole = Literal["", "title", "heading", "figure", "strong", "muted", "small"]
 ButtonRole = Literal["", "primary", "danger", "link"]
 Item = QWidget | QLayout | None  # None is a stretch
+Widget = TypeVar("Widget", bound=QWidget)
 Box = TypeVar("Box", bound=QBoxLayout)
 
 
@@ -37,6 +38,12 @@ def literal(text: str) -> str:
 def tip(text: str) -> str:
     """For a tooltip."""
     return f"<p style='white-space: pre-wrap'>{html.escape(text)}</p>" if text else ""
+
+
+def named(widget: Widget, name: str) -> Widget:
+    """For a screen reader."""
+    widget.setAccessibleName(name)
+    return widget
 
 
 def set_tone(widget: QWidget, tone: Tone) -> None:

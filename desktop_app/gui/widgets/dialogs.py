@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from PySide6.QtCore import QCoreApplication, Qt
+from PySide6.QtCore import QCoreApplication, QSize, Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QLineEdit, QMessageBox, QWidget
 
 from desktop_app.gui.settings import settings
+from desktop_app.gui.theme import theme
 from desktop_app.gui.widgets.basics import Item, Label, column, field, literal
 
 translate = QCoreApplication.translate
@@ -27,6 +28,7 @@ class Form(QDialog):
         super().__init__(parent)
         self.setWindowTitle(title)
         self.setMinimumWidth(440)
+        theme().dress(self)
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self.accept_button = buttons.addButton(literal(verb), QDialogButtonBox.ButtonRole.AcceptRole)
         buttons.accepted.connect(self.accept)
@@ -37,9 +39,15 @@ class Form(QDialog):
         self.setLayout(layout)
         self.accept_button.setDefault(True)
 
+    def sizeHint(self) -> QSize:
+        """Qt would leave room for the text as wrapped in a much narrower dialog."""
+        width = max(super().sizeHint().width(), self.minimumWidth())
+        return QSize(width, self.heightForWidth(width))
+
 
 def _message(parent: QWidget | None, icon: QMessageBox.Icon, text: str) -> QMessageBox:
     box = QMessageBox(icon, "Polyclinic", "", parent=parent)
+    theme().dress(box)
     box.setTextFormat(Qt.TextFormat.PlainText)
     box.setText(text)
     return box
