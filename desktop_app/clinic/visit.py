@@ -20,8 +20,10 @@ class Visit:
     @classmethod
     def of_row(cls, diagnoses: Diagnoses, row: int, decimal: str) -> Self:
         patients = diagnoses.patients
-        typed = {name: text for name, text in patients.typed(row, decimal).items() if text}
         concerns = tuple(concern for concern in patients.concerns.get(row, ()) if concern.column)
+        # What the list counted as missing is missing here too, so that both give the same risk.
+        kept = {*patients.X.iloc[row].dropna().index, *(concern.column for concern in concerns if concern.refuses)}
+        typed = {name: text for name, text in patients.typed(row, decimal).items() if text and name in kept}
         return cls(patients.ids[row] if patients.id_column else "", typed, decimal, concerns)
 
     @classmethod

@@ -29,7 +29,7 @@ class CorrectionDialog(dialogs.Form):
         self.form.show_inputs(profiles)
         self.form.show_values(self._visit.typed)
         self.form.changed.connect(self._change)
-        self.form.setMinimumHeight(min((len(profiles) + 1) // 2, 6) * (self.fontMetrics().height() * 2 + 28))
+        self.form.setFixedHeight(min((len(profiles) + 1) // 2, 6) * (self.fontMetrics().height() * 2 + 28))
         missing = button(self.tr("Declare missing"), self._declare_missing)
         missing.setAutoDefault(False)
         note = Label(self.tr("An empty field counts as missing. Your file is not changed."), "small", wrap=True)

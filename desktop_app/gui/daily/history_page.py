@@ -12,11 +12,12 @@ from desktop_app.clinic.library import Library
 from desktop_app.clinic.outcomes import Imported, confirm, import_outcomes
 from desktop_app.clinic.visit import Visit
 from desktop_app.gui.daily.library_page import LibraryPage
-from desktop_app.gui.daily.record_card import RecordCard, risk_text
-from desktop_app.gui.daily.wording import day_and_time, decimal_mark
+from desktop_app.gui.daily.outcome_columns import OutcomeColumnsDialog
+from desktop_app.gui.daily.record_card import RecordCard
+from desktop_app.gui.daily.wording import day_and_time, decimal_mark, result_text, share_text
 from desktop_app.gui.page import Shell
 from desktop_app.gui.widgets import dialogs
-from desktop_app.gui.widgets.basics import Choice, Label, Tone, boxed, button, column, field, fill, row
+from desktop_app.gui.widgets.basics import Choice, Label, Tone, boxed, button, column, fill, row
 from desktop_app.gui.widgets.panels import EmptyState
 from desktop_app.gui.widgets.table import Table
 from desktop_app.sheets import Sheet, read_sheet
@@ -104,8 +105,10 @@ class HistoryPage(LibraryPage):
 
     def _cell(self, place: int, section: int) -> str:
         record = self.records[place]
-        cells = (day_and_time(record.when), record.patient_id, risk_text(record), record.result, record.outcome or "–")
-        return (*cells, str(record.version), record.login)[section]
+        return (
+            *(day_and_time(record.when), record.patient_id, share_text(record.risk)),
+            *(result_text(record.result, record.flagged), record.outcome or "–", str(record.version), record.login),
+        )[section]
 
     def _tone(self, place: int, section: int) -> Tone:
         record = self.records[place]
@@ -148,33 +151,10 @@ class HistoryPage(LibraryPage):
         self.shell.tasks.start(self, title, lambda progress: read_sheet(path, progress=progress), self._import)
 
     def _import(self, sheet: Sheet) -> None:
-        model_id, model = self.current.id, self.current.model
-        patient, outcome = (Choice("", [(name, name) for name in sheet.names]) for _ in range(2))
-        text = self.tr("Each outcome goes to that patient’s latest diagnosis by “{0}” ({1}).")
-        form = dialogs.Form(
-            self,
-            self.tr("Import confirmed outcomes"),
-            self.tr("Import"),
-            Label(text.format(model.name, model.outcome.description), wrap=True),
-            field(self.tr("Column of patient IDs"), patient),
-            field(self.tr("Column of confirmed outcomes"), outcome),
-        )
-
-        def check() -> None:
-            form.accept_button.setEnabled(None not in (patient.value, outcome.value) and patient.value != outcome.value)
-
-        # A recall list's own "Result" is the model's opinion, so only the outcome's true name is taken unasked.
-        for choice, known, likely in (
-            (patient, model.id_column, sheet.id_column),
-            (outcome, model.outcome.column, None),
-        ):
-            same = sheet.find(known) if known else None
-            choice.setPlaceholderText(self.tr("Choose a column…"))
-            choice.select(same.name if same else likely)
-            choice.currentIndexChanged.connect(check)
-        check()
-        if dialogs.run(form):
-            work = partial(import_outcomes, Library(), model_id, sheet, patient.value, outcome.value)
+        if dialogs.run(dialog := OutcomeColumnsDialog(self, self.current.model, sheet)):
+            work = partial(
+                import_outcomes, Library(), self.current.id, sheet, dialog.patient.value, dialog.outcome.value
+            )
             self.shell.tasks.start(self, self.tr("Importing"), lambda _: work(), self._imported, cancellable=False)
 
     def _imported(self, imported: Imported) -> None:

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
 
-from desktop_app.gui.daily.wording import day
 from desktop_app.gui.page import Page, Shell
 from desktop_app.gui.settings import settings
 from desktop_app.gui.widgets.basics import ElidedLabel, Label, button, clear, column, fill, menu_button, row, scrolled
@@ -71,7 +70,7 @@ class HomePage(Page):
             fill(self._cards, *map(self._card, listed))
 
     def _card(self, listed: "Listed") -> Card:
-        entry, verdict = listed.entry, listed.verdict
+        entry = listed.entry
 
         def go(page: str) -> partial[None]:
             return partial(self.shell.go, page, model_id=entry.id)
@@ -93,18 +92,10 @@ class HomePage(Page):
         details = button(self.tr("Details and cut-off"), go("results"), "link")
         for each in (*buttons, details):
             each.setAccessibleName(f"{each.text()}: {entry.name}")
-        facts = self.tr("{0} · {1:,} patients · version {2} of {3}")
-        facts = facts.format(entry.condition, entry.patients, entry.version, day(entry.saved))
-        top = row(column(ElidedLabel(entry.name, "heading"), ElidedLabel(facts, "muted"), spacing=2), *buttons)
+        top = row(column(ElidedLabel(entry.name, "heading"), ElidedLabel(listed.facts, "muted"), spacing=2), *buttons)
         top.setStretch(0, 1)
-        if verdict is None:
-            performance = column(Label(listed.problem, wrap=True, tone="danger"))
-        else:
-            doubtful = verdict.grade == "chance" or verdict.too_small
-            headline = Label(verdict.headline, "strong", wrap=True, tone="warning" if doubtful else "")
-            counts = verdict.sentences[: 2 if len(verdict.sentences) <= 4 else 1]
-            performance = column(headline, Label(" ".join(counts), wrap=True), spacing=2)
-        bottom = row(performance)
+        headline = Label(listed.headline, "strong", wrap=True, tone="warning" if listed.doubtful else "")
+        bottom = row(column(headline, Label(listed.counts, wrap=True), spacing=2))
         bottom.setStretch(0, 1)
         bottom.addWidget(details, alignment=Qt.AlignmentFlag.AlignBottom)
         card = Card("", top, bottom)

@@ -57,7 +57,7 @@ class ListPage(LibraryPage):
             self._example,
             picture="list",
         )
-        self.refusals = Banner("", "warning", button(self.tr("Declare them all missing"), self._forgive, "link"))
+        self.refusals = Banner("", "warning", button(self.tr("Declare those values missing"), self._forgive, "link"))
         self.columns = Banner("", "info", button(self.tr("Change the columns…"), self._review, "link"))
         self._content = boxed(layout := column(self.refusals, self.columns, self.view))
         layout.setStretchFactor(self.view, 1)

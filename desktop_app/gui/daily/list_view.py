@@ -4,14 +4,14 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
-from PySide6.QtWidgets import QLineEdit, QSpinBox, QWidget
+from PySide6.QtWidgets import QLineEdit, QSizePolicy, QSpinBox, QWidget
 
 from desktop_app.charts.numbers import percents_apart
 from desktop_app.charts.patients import list_chart
 from desktop_app.clinic.diagnosis import NO_RESULT, Diagnoses
 from desktop_app.clinic.selection import Added, Selection, notes, select_rows
 from desktop_app.evaluation import percent
-from desktop_app.gui.daily.wording import local
+from desktop_app.gui.daily.wording import local, result_text
 from desktop_app.gui.page import Shell
 from desktop_app.gui.widgets.basics import Choice, ElidedLabel, Label, Tone, boxed, button, column, row, scrolled
 from desktop_app.gui.widgets.chart import ChartCard
@@ -20,6 +20,7 @@ from desktop_app.gui.widgets.table import Table
 
 _ADDED: tuple[Added, ...] = ("id", "risk", "result", "notes")
 _RISK, _RESULT, _NOTES = 1, 2, 3
+_ARROW = 12  # pixels for the sign of sorting
 _DOWN = Qt.SortOrder.DescendingOrder
 
 
@@ -40,6 +41,7 @@ class ListView(QWidget):
         self.which.setMinimumContentsLength(18)
         self.least = QSpinBox(maximum=100, singleStep=5, prefix=self.tr("Risk from "), suffix="%")
         self.least.setAccessibleName(self.tr("Lowest risk to show"))
+        self.least.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Ignored)
         self.count = Label("", "muted")
         self.table = Table(self.tr("Patients"))
         self.table.opened.connect(self.opened)
@@ -60,6 +62,7 @@ class ListView(QWidget):
             )
         )
         self.chart = ChartCard(shell)
+        self.chart.view.setMinimumHeight(120)
         side = boxed(
             column(Card("", self.who, scrolled(column(self.about, None)), self._row_buttons), self.chart, spacing=12)
         )
@@ -78,11 +81,9 @@ class ListView(QWidget):
         chosen = None if is_new else self.table.selected
         self.table.show_cells(headers, len(diagnoses), self._cell, right=[_RISK, *numbers], tone=self._tone)
         self.table.show_only(())
-        for place in (0, _RISK, _RESULT):  # room for the sorting arrow, and for "No result"
-            self.table.setColumnWidth(
-                place, max(self.table.columnWidth(place) + 12, self.least.sizeHint().width() // 2)
-            )
-        self.table.setColumnWidth(_RESULT, max(self.table.columnWidth(_RESULT), self.fontMetrics().height() * 5))
+        for section, widest in ((0, ""), (_RISK, "99.99%"), (_RESULT, result_text(diagnoses.model.classes[-1], True))):
+            width = max(self.table.columnWidth(section), self.fontMetrics().horizontalAdvance(widest[:30]) + 24)
+            self.table.setColumnWidth(section, width + _ARROW)
         self.chart.show_chart(list_chart(diagnoses))
         if is_new:
             self._reset_filters()
@@ -139,7 +140,7 @@ class ListView(QWidget):
                 return "–"
             return local(percent(risk) if cutoff is None else percents_apart(risk, cutoff)[0])
         if section == _RESULT:
-            return diagnoses.results[place]
+            return result_text(diagnoses.results[place], diagnoses.flagged[place])
         return notes(diagnoses, place) if section == _NOTES else diagnoses.ids[place]
 
     def _tone(self, place: int, section: int) -> Tone:

@@ -9,9 +9,8 @@ from desktop_app.clinic.library import Library
 from desktop_app.clinic.model import Model
 from desktop_app.clinic.monitor import Monitoring, monitor
 from desktop_app.clinic.validation import recalibrate, validate
-from desktop_app.evaluation import percent
 from desktop_app.gui.daily.library_page import LibraryPage
-from desktop_app.gui.daily.wording import local
+from desktop_app.gui.daily.wording import local, share_text
 from desktop_app.gui.page import Shell
 from desktop_app.gui.tasks import Task
 from desktop_app.gui.training.details import Views
@@ -20,10 +19,6 @@ from desktop_app.gui.widgets.basics import Label, boxed, button, column, fill, r
 from desktop_app.gui.widgets.panels import Banner, Card, EmptyState, Stat
 from desktop_app.progress import Progress, part
 from desktop_app.reports.document import Table
-
-
-def _share(share: float | None) -> str:
-    return UNKNOWN if share is None else local(percent(share))
 
 
 class MonitorPage(LibraryPage):
@@ -72,24 +67,28 @@ class MonitorPage(LibraryPage):
             self.show_view(self._empty)
             return
         self.advice.say("\n".join(monitoring.advice), "warning" if monitoring.update_due else "info")
-        below = self.tr("{0:,} of the {1:,} below the cut-off") if has_sides else self.tr("{0:,} of {1:,} diagnoses")
+        below = self.tr("below the cut-off\n{0:,} of {1:,}") if has_sides else self.tr("{0:,} of {1:,} diagnoses")
         sides = (
-            (self.above, monitoring.above, self.tr("{0:,} of the {1:,} called back")),
+            (self.above, monitoring.above, self.tr("of those called back\n{0:,} of {1:,}")),
             (self.below, monitoring.below, below),
         )
         for stat, side, caption in sides:
-            stat.value.setText(_share(side.share))
+            stat.value.setText(share_text(side.share))
             stat.caption.setText(caption.format(side.confirmed, side.diagnosed))
         self.above.setVisible(has_sides)
         self._performance.setVisible(has_sides)
         held_back = monitoring.withheld and monitoring.sensitivity is None
-        self.found.value.setText(self.tr("Withheld") if held_back else _share(monitoring.sensitivity))
-        self.right.value.setText(_share(monitoring.ppv))
+        self.found.value.setText(self.tr("Withheld") if held_back else share_text(monitoring.sensitivity))
+        self.right.value.setText(share_text(monitoring.ppv))
         self.withheld.setText(monitoring.withheld)
         too_few = self.tr("There are too few new confirmed outcomes.")
         self._recalibrate_button.setEnabled(monitoring.can_recalibrate)
         self._recalibrate_button.setToolTip(tip("" if monitoring.can_recalibrate else monitoring.withheld or too_few))
         self.views.show_views([*monitor_charts(monitoring), self._figures(monitoring)])
+        # The charts' own titles are whole questions, too long to stand side by side.
+        tabs = (self.tr("Risks and outcomes"), self.tr("Sick or healthy"), self.tr("Changing patients"))
+        for place, text in enumerate((*tabs, self.tr("Confirmed"))):
+            self.views.switch.setTabText(place, text)
         self.show_view(self._content, {})
 
     def _figures(self, monitoring: Monitoring) -> Table:
@@ -98,7 +97,7 @@ class MonitorPage(LibraryPage):
         rows = tuple(
             (
                 *(f"{period.start:%Y-%m}", f"{period.diagnosed:,}", f"{period.confirmed:,}"),
-                *map(_share, (period.flagged_share, period.expected, period.observed)),
+                *map(share_text, (period.flagged_share, period.expected, period.observed)),
                 UNKNOWN if period.auc is None else local(decimal(period.auc)),
             )
             for period in reversed(monitoring.periods)

@@ -19,7 +19,7 @@ from desktop_app.gui.daily.form import InputForm
 from desktop_app.gui.daily.library_page import LibraryPage
 from desktop_app.gui.daily.printing import print_result, save_result
 from desktop_app.gui.daily.result_card import ResultCard
-from desktop_app.gui.daily.wording import decimal_mark
+from desktop_app.gui.daily.wording import decimal_mark, is_doubtful
 from desktop_app.gui.page import Shell
 from desktop_app.gui.widgets import dialogs
 from desktop_app.gui.widgets.basics import Label, boxed, button, fill, row, tip
@@ -36,6 +36,7 @@ class PatientPage(LibraryPage):
         self.diagnosis: Diagnosis | None = None  # only ever that of `visit`
         self._kept: Visit | None = None  # as it was opened, saved or printed
         self._previous: Visit | None = None
+        self._owner = ""  # the ID that the values were given under
         self.patient_id = QLineEdit(accessibleName=self.tr("Patient ID"), maxLength=200)
         self.patient_id.setPlaceholderText(self.tr("needed to confirm the outcome later"))
         self.patient_id.textChanged.connect(self._change_id)
@@ -47,7 +48,7 @@ class PatientPage(LibraryPage):
         new = button(self.tr("New patient"), self._begin)
         new.setShortcut(QKeySequence.StandardKey.New)
         new.setToolTip(tip(new.shortcut().toString(QKeySequence.SequenceFormat.NativeText)))
-        self._undo = button(self.tr("Bring back the last patient"), self._bring_back, "link")
+        self._undo = button(self.tr("The form was cleared: undo"), self._bring_back, "link")
         self._outputs = (
             button(self.tr("Save as PDF…"), self._save_pdf),
             button(self.tr("Print…"), self._print),
@@ -70,7 +71,7 @@ class PatientPage(LibraryPage):
             return
         if self.chosen is not None and self.chosen.id == model_id:
             self._begin()
-        self.load(model_id, partial(self._begin, visit))
+        self.load(model_id, partial(self._begin, visit) if visit else self.patient_id.setFocus)
 
     def unsaved(self) -> str:
         if self.visit.typed and self.visit != self._kept:
@@ -88,7 +89,7 @@ class PatientPage(LibraryPage):
             profiles = {profile.name: profile for profile in model.profiles}
             self.form.show_inputs([profiles[name] for name in by_importance(model.predictor)])
             verdict = model.assessment.verdict
-            self.caution.say(verdict.headline if verdict.grade == "chance" or verdict.too_small else "", "warning")
+            self.caution.say(verdict.headline if is_doubtful(verdict) else "", "warning")
         self._fill()
 
     def show_content(self) -> None:
@@ -104,8 +105,10 @@ class PatientPage(LibraryPage):
     def _bring_back(self) -> None:
         self.visit, self._kept, self._previous = self._previous or self.visit, None, None
         self._fill()
+        self._owner = ""  # so that a slip in the ID can be mended
 
     def _fill(self) -> None:
+        self._owner = self.visit.patient_id if self.visit.typed else ""
         if self.patient_id.text() != self.visit.patient_id:
             with QSignalBlocker(self.patient_id):
                 self.patient_id.setText(self.visit.patient_id)
@@ -115,9 +118,8 @@ class PatientPage(LibraryPage):
         self._estimate()
 
     def _change_id(self, text: str) -> None:
-        """Values that were kept under one ID never pass to another."""
-        owner = patient_key(self._kept.patient_id) if self._kept and self._kept.typed else ""
-        if owner and owner != patient_key(text):
+        """Values that were given under one ID never pass to another."""
+        if self._owner.strip() and patient_key(self._owner) != patient_key(text):
             self._begin(Visit(text, decimal=decimal_mark()))
         else:
             self.visit = replace(self.visit, patient_id=text)
@@ -126,6 +128,7 @@ class PatientPage(LibraryPage):
 
     def _change_value(self, name: str, text: str) -> None:
         self.visit = self.visit.with_value(name, text)
+        self._owner = self.visit.patient_id
         self._undo.hide()
         self._estimate()
 
@@ -170,7 +173,7 @@ class PatientPage(LibraryPage):
 
         def keep() -> None:
             if self._kept is began:
-                self._kept = visit
+                self._kept, self._owner = visit, self.visit.patient_id
 
         return keep
 

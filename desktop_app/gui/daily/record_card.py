@@ -7,17 +7,12 @@ from PySide6.QtGui import QKeyEvent
 
 from desktop_app.clinic.history import Record
 from desktop_app.clinic.model import Model
-from desktop_app.evaluation import percent
-from desktop_app.gui.daily.wording import local
-from desktop_app.gui.widgets.basics import Choice, ElidedLabel, Label, boxed, button, column, field, fill, row
+from desktop_app.gui.daily.wording import share_text
+from desktop_app.gui.widgets.basics import Choice, ElidedLabel, Label, boxed, button, column, field, fill, row, set_tone
 from desktop_app.gui.widgets.panels import Card
 from desktop_app.gui.widgets.table import Table
 
 _MOST_WARNINGS = 2
-
-
-def risk_text(record: Record) -> str:
-    return "–" if record.risk is None else local(percent(record.risk))
 
 
 class RecordCard(Card):
@@ -29,6 +24,8 @@ class RecordCard(Card):
         self.outcome.setEditable(True)
         self.outcome.setInsertPolicy(Choice.InsertPolicy.NoInsert)
         self.outcome.setCompleter(None)  # type: ignore[arg-type]
+        self.outcome.editTextChanged.connect(self._show_hint)
+        self._saved, self._advice = "", ""
         self._hint = Label("", "small", wrap=True)
         self.warnings = Label(wrap=True, tone="warning")
         self.inputs = Table(self.tr("The inputs as they were saved"))
@@ -48,12 +45,13 @@ class RecordCard(Card):
             self.outcome.offer(())
             self.inputs.show_rows((), ())
             return
-        self.who.setText(f"{record.patient_id or self.tr('No ID')} · {risk_text(record)}")
+        self.who.setText(f"{record.patient_id or self.tr('No ID')} · {share_text(record.risk)}")
+        measured = self.tr("Choose it, or type the measured {0}.").format(model.outcome.column)
+        self._advice = self.tr("Choose or type it. Empty is not confirmed.") if model.outcome.cut is None else measured
+        self._saved = record.outcome or ""
         self.outcome.offer((text, text) for text in ("", *model.classes))
-        self.outcome.select(record.outcome or "")
-        measured = self.tr("Choose it, or type the measured {0}, and press Enter.").format(model.outcome.column)
-        named = self.tr("Choose or type it, and press Enter. Empty means not confirmed.")
-        self._hint.setText(named if model.outcome.cut is None else measured)
+        self.outcome.select(self._saved)
+        self._show_hint(self._saved)
         self.warnings.setText("\n".join(record.warnings[:_MOST_WARNINGS]))
         self.inputs.show_rows([self.tr("Input"), self.tr("Value")], list(record.inputs.items()))
 
@@ -62,6 +60,11 @@ class RecordCard(Card):
             self._save()
         else:
             super().keyPressEvent(event)
+
+    def _show_hint(self, text: str) -> None:
+        waiting = text != self._saved and self._details.isEnabled()
+        self._hint.setText(self.tr("Not saved yet: press Enter.") if waiting else self._advice)
+        set_tone(self._hint, "warning" if waiting else "")
 
     def _save(self) -> None:
         self._confirm(self.outcome.currentText().strip() or None)

@@ -9,7 +9,7 @@ from desktop_app.charts.patients import reasons_chart, risk_chart
 from desktop_app.clinic.diagnosis import UNUSUAL, Diagnosis
 from desktop_app.clinic.model import Model
 from desktop_app.evaluation import percent
-from desktop_app.gui.daily.wording import local
+from desktop_app.gui.daily.wording import local, share_text
 from desktop_app.gui.page import Shell
 from desktop_app.gui.theme import theme
 from desktop_app.gui.widgets.basics import Label, Tone, boxed, column, row, scrolled, set_tone, tip
@@ -91,7 +91,7 @@ class ResultCard(Card):
             above, below = self.tr("Call back: at or above the cut-off of {0}."), self.tr("Below the cut-off of {0}.")
             verdict = (above if diagnosis.flagged else below).format(local(cutoff))
             frequency = self.tr("Estimated risk: {0}").format(diagnosis.frequency)
-        ends = (local(percent(end)) for end in (diagnosis.low, diagnosis.high))
+        ends = (share_text(end) for end in (diagnosis.low, diagnosis.high))
         interval = self.tr("It could well be anywhere from {0} to {1}.").format(*ends)
         self._say(local(risk), frequency, interval, verdict, diagnosis.warnings, flagged=diagnosis.flagged)
         self._explain(model, diagnosis)
@@ -128,7 +128,7 @@ class ResultCard(Card):
             view.setToolTip(tip(chart.caption))
         self._reasons_title.setText(reasons.title)
         if diagnosis.next_test:
-            text = self.tr("Most useful to know next: {0}. It could move the risk by up to {1} in 100.")
+            text = self.tr("Most useful missing test: {0}\nIt could move the risk by up to {1} in 100.")
             self.next_test.setText(text.format(diagnosis.next_test, max(1, round(100 * diagnosis.next_test_swing))))
         self._explanation.show()
 

@@ -10,21 +10,41 @@ from desktop_app.clinic.cases import Confirmed, confirmed_outcomes
 from desktop_app.clinic.labelled import labelled
 from desktop_app.clinic.library import Library
 from desktop_app.clinic.updating import Update, update
-from desktop_app.evaluation import Assessment, percent
+from desktop_app.evaluation import Assessment
 from desktop_app.gui.daily.library_page import LibraryPage
 from desktop_app.gui.daily.mapping import ColumnMap, read_matched
-from desktop_app.gui.daily.wording import local
+from desktop_app.gui.daily.wording import share_text
 from desktop_app.gui.page import Shell
 from desktop_app.gui.tasks import Task
 from desktop_app.gui.training.details import Views
 from desktop_app.gui.training.outcome_picker import ask_outcome
 from desktop_app.gui.widgets import dialogs
-from desktop_app.gui.widgets.basics import Label, boxed, button, column, fill, row, scrolled
-from desktop_app.gui.widgets.panels import Banner, Card, EmptyState
+from desktop_app.gui.widgets.basics import Label, boxed, button, column, fill, row
+from desktop_app.gui.widgets.panels import Banner, Card, EmptyState, Stat
 from desktop_app.progress import Progress, part
-from desktop_app.reports.document import Table
 from desktop_app.reports.tables import update_table
 from desktop_app.sheets import Sheet
+
+
+class VersionCard(Card):
+    def __init__(self) -> None:
+        super().__init__(" ")
+        self.stats = {
+            "recall": Stat(self.tr("of the sick found")),
+            "specificity": Stat(self.tr("of the healthy spared")),
+            "precision": Stat(self.tr("of call-backs were sick")),
+        }
+        self.right = Stat(self.tr("of all results were right"))
+        self.body.addLayout(row(*self.stats.values(), self.right, even=True))
+        self.body.setSpacing(2)
+
+    def show_version(self, title: str, assessment: Assessment) -> None:
+        """A measure that is withheld is not in the assessment."""
+        self.title.setText(title)
+        for key, stat in {**self.stats, "accuracy": self.right}.items():
+            measure = assessment.measures.get(key)
+            stat.value.setText(share_text(measure.value if measure else None))
+            stat.setVisible((stat is self.right) == (assessment.cutoff is None))
 
 
 class UpdatePage(LibraryPage):
@@ -43,12 +63,11 @@ class UpdatePage(LibraryPage):
         )
         self.advice, self.about = Banner(), Label(wrap=True)
         self.views = Views(shell, self.tr("Old against new"))
-        side = Card(self.tr("What was done"), scrolled(column(self.about, None)))
-        side.setMinimumWidth(self.fontMetrics().averageCharWidth() * 44)
-        panels = row(self.views, side, spacing=12)
-        panels.setStretch(0, 1)
-        self._content = boxed(layout := column(self.advice, panels, spacing=12))
-        layout.setStretch(1, 1)
+        self.old, self.new = VersionCard(), VersionCard()
+        self._comparison = boxed(column(row(self.old, self.new, spacing=12, even=True), self.views, spacing=10))
+        self._content = boxed(layout := column(self.advice, self.about, spacing=10))
+        layout.addWidget(self._comparison, 100)
+        layout.addStretch(1)
         fill(
             self.tools,
             button(self.tr("Keep the old version"), self._drop),
@@ -127,34 +146,14 @@ class UpdatePage(LibraryPage):
         self.shell.tasks.forget(self)
         self.proposal, self._learned = proposal, learned
         self.advice.say(proposal.advice)
-        source = self.tr("Patients learned from: {0:,}.").format(proposal.patients)
-        self.about.setText("\n\n".join([source, proposal.method, *proposal.notes]))
-        self.views.setVisible(proposal.old is not None)
+        source = self.tr("New patients learned from: {0:,}.").format(proposal.patients)
+        self.about.setText(" ".join([source, proposal.method, *proposal.notes]))
+        self._comparison.setVisible(proposal.old is not None)
         if proposal.old is not None and proposal.new is not None:
-            plain = self._in_short(proposal.old, proposal.new)
-            measures = replace(update_table(proposal), title=self.tr("All measures"))
-            self.views.show_views([*([plain] if plain.rows else []), *update_charts(proposal), measures])
+            self.old.show_version(self.tr("Old version, on patients it has not learned from"), proposal.old)
+            self.new.show_version(self.tr("New version, each patient left out of its learning"), proposal.new)
+            self.views.show_views([*update_charts(proposal), replace(update_table(proposal), title=self.tr("Figures"))])
         self.show_content()
-
-    def _in_short(self, old: Assessment, new: Assessment) -> Table:
-        """A measure that is withheld is not in an assessment, and so is not here."""
-        questions = {
-            "recall": self.tr("Of the sick, found"),
-            "specificity": self.tr("Of the healthy, not called back"),
-            "precision": self.tr("Of those called back, sick"),
-        }
-        if old.cutoff is None:
-            questions = {}
-        questions["accuracy"] = self.tr("Of all results, right")
-        rows = [
-            (question, *(local(percent(each.measures[key].value)) for each in (old, new)))
-            for key, question in questions.items()
-            if key in old.measures and key in new.measures
-        ]
-        if old.cutoff is not None and new.cutoff is not None:
-            rows.append((self.tr("Cut-off"), local(percent(old.cutoff)), local(percent(new.cutoff))))
-        note = self.tr("Each patient was judged by versions that had not learned from that patient.")
-        return Table(self.tr("In short"), ("", self.tr("Old version"), self.tr("New version")), tuple(rows), note)
 
     def _drop(self) -> None:
         self.proposal = None

@@ -1,12 +1,12 @@
-"""Numbers, dates and inputs as the workstation's locale writes them."""
+"""How the everyday pages write things, with numbers and dates as the workstation's locale has them."""
 
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QCoreApplication, QDate, QLocale
 
-if TYPE_CHECKING:
-    from desktop_app.sheets import InputProfile
+from desktop_app.charts.numbers import UNKNOWN
+from desktop_app.evaluation import Verdict, percent
+from desktop_app.sheets import InputProfile
 
 translate = QCoreApplication.translate
 
@@ -20,6 +20,10 @@ def local(number: str) -> str:
     return number.replace(".", decimal_mark())
 
 
+def share_text(share: float | None) -> str:
+    return UNKNOWN if share is None else local(percent(share))
+
+
 def day(moment: datetime) -> str:
     return QLocale().toString(QDate(moment.year, moment.month, moment.day), "d MMM yyyy")
 
@@ -28,11 +32,21 @@ def day_and_time(moment: datetime) -> str:
     return f"{day(moment)} {moment:%H:%M}"
 
 
-def caption(profile: "InputProfile") -> str:
+def result_text(result: str, flagged: bool) -> str:
+    """A bare "yes" would read as a diagnosis."""
+    return translate("wording", "{0}: call back").format(result) if flagged else result
+
+
+def is_doubtful(verdict: Verdict) -> bool:
+    """Whether its headline is a warning."""
+    return verdict.grade == "chance" or verdict.too_small
+
+
+def caption(profile: InputProfile) -> str:
     return f"{profile.name} ({profile.unit})" if profile.unit not in profile.name else profile.name
 
 
-def usual_range(profile: "InputProfile") -> str:
+def usual_range(profile: InputProfile) -> str:
     if profile.usual is None:
         return ""
     return translate("wording", "usually {0} to {1}").format(*(local(f"{end:.12g}") for end in profile.usual))

@@ -1,0 +1,170 @@
+import pandas as pd
+import pytest
+from PySide6.QtCore import Qt
+
+from desktop_app.clinic.history import search
+from desktop_app.clinic.library import Library
+from desktop_app.evaluation import CutoffRule
+
+LIST = """Patient ID,Name,Age,Sex,Glucose,Ward
+009,<i>one</i>,50,male,4.5,east
+010,=1+1,9,female,8.2,west
+011,three,450,male,6.1,north
+012,four,,,7.0,attic
+"""
+
+
+@pytest.fixture
+def open_list(user, model_id, tmp_path):
+    def open_text(text=LIST, *answers):
+        page = user.go("list", model_id=model_id)
+        (tmp_path / "list.csv").write_text(text, encoding="utf-8")
+        user.will(*answers)
+        assert page.take_file(tmp_path / "list.csv")
+        user.wait()
+        return page
+
+    return open_text
+
+
+def test_no_result_heads_the_list_however_it_is_sorted_or_filtered(user, open_list, shown):
+    view = open_list().view
+    assert shown(view.table) == ["011", "010", "012", "009"]
+    assert shown(view.table, 4) == ["three", "=1+1", "four", "<i>one</i>"]
+    for section, order, expected in (
+        (1, Qt.SortOrder.AscendingOrder, ["011", "009", "012", "010"]),
+        (0, Qt.SortOrder.DescendingOrder, ["011", "012", "010", "009"]),
+        (5, Qt.SortOrder.AscendingOrder, ["011", "010", "009", "012"]),
+        (5, Qt.SortOrder.DescendingOrder, ["011", "009", "010", "012"]),
+    ):
+        view.table.horizontalHeader().setSortIndicator(section, order)
+        user.wait()
+        assert shown(view.table) == expected
+    user.choose(view.which, ("no", False))
+    assert shown(view.table) == ["011", "009"]
+    user.choose(view.which, (None, False))
+    view.least.setValue(50)
+    user.wait()
+    assert shown(view.table) == ["011", "010", "012"]
+    for text, expected in (("12", ["012"]), ("nobody", [])):
+        view.search.setText(text)
+        user.wait()
+        assert shown(view.table) == expected
+
+
+def test_a_value_is_corrected_in_the_users_notation_and_the_file_is_left_alone(german, user, open_list, tmp_path):
+    text = LIST.replace("450,male,6.1", "45,male,6100")
+    page = open_list(text)
+
+    def correct(dialog):
+        assert list(dialog.form.fields) == ["Glucose"]
+        assert not dialog.accept_button.isEnabled()
+        dialog.form.fields["Glucose"].editor.setText("6,125")
+        user.press("Use these values", dialog)
+
+    user.will(correct)
+    user.click("Correct…")
+    assert page.diagnoses.patients.X["Glucose"][2] == 6.125
+    assert page.diagnoses.results[2] != "No result"
+    assert page.view.table.selected == 2
+    assert "not been saved" in page.unsaved()
+    assert (tmp_path / "list.csv").read_text(encoding="utf-8") == text
+
+
+@pytest.mark.parametrize("way", ["Correct…", "Declare those values missing"])
+def test_a_value_declared_missing_gives_the_same_risk_in_the_list_and_the_form(user, open_list, way):
+    page = open_list()
+    user.will("Declare missing")
+    user.click(way)
+    user.click("Open in the form")
+    diagnosis = user.window.page.diagnosis
+    assert (diagnosis.patient_id, "Age" in diagnosis.inputs) == ("011", False)
+    assert diagnosis.risk == pytest.approx(page.diagnoses.risk[2])
+
+
+def test_each_row_opens_with_its_own_values_and_risk_alone(user, open_list):
+    page = open_list()
+    diagnoses = page.diagnoses
+    for row in (0, 3):
+        page.view.table.opened.emit(row)
+        user.wait()
+        form = user.window.page
+        assert form.diagnosis.risk == pytest.approx(diagnoses.risk[row])
+        user.go("list")
+    assert form.diagnosis.inputs == {"Glucose": "7"}
+    assert form.form.fields["Age"].editor.text() == ""
+    assert any("attic" in warning for warning in form.diagnosis.warnings)
+    assert page.diagnoses is diagnoses
+
+
+def test_a_row_refused_for_its_files_notation_is_refused_in_the_form_until_changed(user, open_list):
+    page = open_list(LIST.replace("450,male,6.1", "45,male,6.1 mg/dL").replace("4.5", "4.5 mmol/L"))
+    refused = int(page.view.rows[0])
+    assert page.diagnoses.results[refused] == "No result"
+    user.click("Open in the form")
+    form = user.window.page
+    assert form.diagnosis is None
+    form.form.fields["Glucose"].editor.setText("6.2")
+    user.wait()
+    assert form.diagnosis.inputs["Glucose"] == "6.2"
+
+
+def test_columns_are_asked_for_once_and_can_be_changed(user, open_list):
+    def match(dialog):
+        assert dialog.choices["Glucose"].value == "Blood glucose"
+        assert "4.5" in user.sees(dialog)
+        dialog.choices["Ward"].select("Blood glucose")
+        assert not dialog.accept_button.isEnabled()
+        dialog.choices["Ward"].select(None)
+        user.press("Use these columns", dialog)
+
+    def use_ward(dialog):
+        dialog.choices["Ward"].select("Station")
+        user.press("Use these columns", dialog)
+
+    renamed = LIST.replace("Glucose,Ward", "Blood glucose,Station")
+    assert open_list(renamed, "Cancel").diagnoses is None
+    open_list(renamed, match)
+    page = open_list(renamed)
+    assert "Missing for every patient: Ward" in user.sees()
+    user.will(use_ward)
+    user.click("Change the columns…")
+    assert page.diagnoses.values(0) == {"Age": "50", "Sex": "male", "Glucose": "4.5", "Ward": "east"}
+
+
+def test_a_filtered_export_asks_whom_and_keeps_those_without_a_result(user, open_list, tmp_path):
+    def everyone(form):
+        form.body.itemAt(0).widget().setCurrentIndex(1)
+        user.press("Continue", form)
+
+    page = open_list()
+    user.choose(page.view.which, ("yes", False))
+    for answer, expected in (("Continue", ["011", "010", "012"]), (everyone, ["011", "010", "012", "009"])):
+        user.will(answer, tmp_path / "recall.xlsx")
+        user.click("Export recall list…")
+        assert list(pd.read_excel(tmp_path / "recall.xlsx", dtype=str, engine="openpyxl")["Patient ID"]) == expected
+
+
+def test_the_recall_list_cannot_replace_the_list_itself(user, open_list, tmp_path):
+    open_list()
+    user.will(tmp_path / "list.csv", "OK")
+    user.click("Export recall list…")
+    assert (tmp_path / "list.csv").read_text(encoding="utf-8") == LIST
+
+
+def test_saving_twice_saves_once(user, open_list):
+    open_list()
+    user.click("Save to history")
+    user.click("Save to history")
+    assert sorted(record.patient_id for record in search(Library())) == ["009", "010", "011", "012"]
+
+
+def test_an_open_list_follows_a_new_version_and_closes_with_another_model(user, open_list, model_id, add_model):
+    page = open_list()
+    model = page.current.model
+    Library().add_version(model_id, model.with_cutoff(CutoffRule("risk", 1e-9)), "", base=model)
+    user.go("list")
+    assert page.diagnoses.results == ["yes", "yes", "No result", "yes"]
+    user.go("list", model_id=add_model("Wards", outcome="Ward"))
+    assert page.diagnoses is None
+    assert "Drop a list" in user.sees()

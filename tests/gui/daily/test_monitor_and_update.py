@@ -1,0 +1,74 @@
+import pytest
+
+from desktop_app.clinic.history import search
+from desktop_app.clinic.library import Library
+from desktop_app.clinic.outcomes import import_outcomes
+from desktop_app.sheets import read_sheet
+
+
+@pytest.fixture
+def confirmed(model_id, save_diagnoses):
+    import_outcomes(Library(), model_id, read_sheet(save_diagnoses(model_id)))
+
+
+def test_with_no_history_both_pages_say_what_to_do(user, model_id):
+    user.go("monitor")
+    assert "nothing to monitor yet" in user.sees()
+    user.go("update")
+    assert "no new confirmed outcomes" in user.sees()
+
+
+def test_the_monitor_counts_what_was_confirmed_and_draws_each_chart(user, confirmed):
+    page = user.go("monitor")
+    sick = [record.flagged for record in search(Library()) if record.outcome == "yes"]
+    assert page.found.value.text() == f"{sum(sick) / len(sick):.0%}"
+    assert page.above.value.text() == page.below.value.text() == "100%"
+    assert "160 confirmed outcomes" in user.sees()
+    for tab in range(4):
+        page.views.switch.setCurrentIndex(tab)
+        user.wait(charts=True)
+        assert not page.views.chart.view.image.isNull()
+
+
+def test_one_sided_confirmation_withholds_sensitivity_and_recalibration(user, confirmed):
+    with Library().writing() as db:
+        db.execute("UPDATE diagnoses SET outcome = NULL WHERE NOT flagged")
+    page = user.go("monitor")
+    assert (page.above.value.text(), page.below.value.text(), page.found.value.text()) == ("100%", "0%", "Withheld")
+    assert page.monitoring.withheld in user.sees()
+    with pytest.raises(AssertionError, match="disabled"):
+        user.click("Recalibrate…")
+    user.click("Update…")
+    user.click("Learn from the history")
+    assert user.window.page.new.stats["recall"].value.text() == "–"
+
+
+def test_recalibrating_asks_before_it_makes_a_version(user, confirmed, model_id):
+    user.go("monitor")
+    for answer, version in (("Cancel", 1), ("Use the new version", 2)):
+        user.will(answer)
+        user.click("Recalibrate…")
+        assert Library().entry(model_id).version == version
+
+
+def test_nothing_changes_until_the_new_version_is_adopted(user, confirmed, model_id):
+    page = user.go("update")
+    user.click("Learn from the history")
+    assert page.old.stats["recall"].value.text() == f"{page.proposal.old.measures['recall'].value:.0%}"
+    assert page.proposal.advice in user.sees()
+    assert "not been adopted" in page.unsaved()
+    user.click("Keep the old version")
+    assert (Library().entry(model_id).versions, page.unsaved()) == (1, "")
+
+
+def test_a_model_learns_from_a_file_only_once(user, add_model, make_sheet):
+    model_id, path = add_model(kind="pnfs"), make_sheet("more.csv", rows=80, seed=2)
+    page = user.go("update", model_id=model_id)
+    user.will(path)
+    user.click("Learn from a file…")
+    user.click("Adopt the new version")
+    assert Library().load(model_id).knows("P2-0001")
+    user.will(path, "OK")
+    user.click("Learn from a file…")
+    assert "already learned" in user.told[-1]
+    assert page.proposal is None

@@ -1,0 +1,200 @@
+import threading
+from dataclasses import replace
+
+import pypdfium2
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QPdfWriter
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QLineEdit
+
+from desktop_app.clinic.diagnosis import UNUSUAL, diagnose_patient
+from desktop_app.clinic.history import search
+from desktop_app.clinic.library import Library
+from desktop_app.clinic.training import Choices, train
+from desktop_app.evaluation import CutoffRule, percent
+from desktop_app.gui.daily import patient_page, printing
+from desktop_app.gui.daily.form import InputForm
+from desktop_app.sheets import choose_outcome, read_sheet
+
+
+@pytest.fixture
+def page(user, model_id):
+    return user.go("patient", model_id=model_id)
+
+
+def fill(user, **values):
+    for name, text in values.items():
+        editor = user.window.page.form.fields[name].editor
+        editor.setText(text) if isinstance(editor, QLineEdit) else editor.select(text)
+    user.wait()
+
+
+def in_form(page):
+    editors = {name: field.editor for name, field in page.form.fields.items()}
+    texts = {name: each.text() if isinstance(each, QLineEdit) else each.value for name, each in editors.items()}
+    return {name: text for name, text in texts.items() if text}
+
+
+def test_the_form_starts_with_the_most_important_input_and_no_result(user, page):
+    assert next(iter(page.form.fields)) == "Glucose"
+    assert "usually {:g} to {:g}".format(*page.current.model.profiles[2].usual) in user.sees()
+    assert page.diagnosis is None
+    assert "%" not in user.sees()
+
+
+@pytest.mark.parametrize("kind", ["hybrid", "nlpnn", "aepnn", "pnfs"])
+def test_every_model_shows_its_risk_and_explains_it(user, add_model, kind):
+    page = user.go("patient", model_id=add_model(kind=kind))
+    fill(user, Age="60", Sex="male")
+    assert "Most useful missing test: Glucose" in user.sees()
+    fill(user, Glucose="7.4")
+    expected = diagnose_patient(page.current.model, {"Age": "60", "Sex": "male", "Glucose": "7.4"})
+    assert page.diagnosis == expected
+    for text in (percent(expected.risk), expected.frequency, percent(expected.high), "at or above the cut-off"):
+        assert text in user.sees()
+    user.wait(charts=True)
+    assert not page.result.reasons.image.isNull()
+
+
+def test_more_than_two_classes(user, add_model):
+    page = user.go("patient", model_id=add_model(outcome="Ward"))
+    fill(user, Age="60", Glucose="6")
+    assert f"Result: {page.diagnosis.result}" in user.sees()
+    assert "cut-off" not in user.sees()
+    assert "no better than chance" in user.sees()
+
+
+def test_the_keyboard_alone_fills_and_saves_the_form(user, page):
+    user.window.activateWindow()
+    user.qtbot.waitUntil(user.window.isActiveWindow)
+    wanted = {"Glucose": "7.4", "Age": "61", "Sex": "male", "Ward": "north"}
+    for text in ("007", *(wanted[name] for name in page.form.fields)):
+        QTest.keyClicks(user.window.focusWidget(), text)
+        QTest.keyClick(user.window.focusWidget(), Qt.Key.Key_Return)
+    user.wait()
+    QTest.keyClick(user.window.focusWidget(), Qt.Key.Key_S, Qt.KeyboardModifier.ControlModifier)
+    user.wait()
+    assert [(record.patient_id, record.inputs) for record in search(Library())] == [("007", wanted)]
+    QTest.keyClick(user.window.focusWidget(), Qt.Key.Key_N, Qt.KeyboardModifier.ControlModifier)
+    user.qtbot.waitUntil(lambda: not in_form(page))
+    assert user.window.focusWidget() is page.patient_id
+
+
+def test_numbers_are_read_and_written_as_the_locale_does(german, user, page):
+    fill(user, Glucose="7,125")
+    assert page.diagnosis.inputs == {"Glucose": "7.125"}
+    assert f"usually {page.current.model.profiles[2].usual[0]:g}".replace(".", ",") in user.sees()
+
+
+def test_a_value_that_cannot_be_right_takes_the_result_away(user, page):
+    fill(user, Glucose="7.4", Age="60")
+    fill(user, Age="600")
+    assert "No result" in user.sees()
+    assert "%" not in user.sees()
+    assert page.result.reasons.chart is None
+    assert page.form.fields["Age"].editor.property("tone") == "danger"
+    page.commands["save"]()
+    user.wait()
+    assert search(Library()) == []
+    fill(user, Age="")
+    assert page.diagnosis.inputs == {"Glucose": "7.4"}
+    assert page.form.fields["Age"].editor.property("tone") == ""
+
+
+def test_a_patient_unlike_the_cohort_is_marked(user, make_sheet):
+    sheet = read_sheet(make_sheet(change=lambda table: table.assign(Tenure=table["Age"] - 20 - table.index % 5)))
+    Library().add(train(sheet, Choices(choose_outcome(sheet, "Diabetes"))).model, "Staff")
+    user.go("patient")
+    fill(user, Glucose="6", Age="35", Tenure="13")
+    assert UNUSUAL not in user.sees()
+    fill(user, Tenure="52")  # usual in itself, but not at that age
+    assert UNUSUAL in user.sees()
+
+
+def test_a_slow_model_never_leaves_the_old_risk_beside_new_values(user, page, monkeypatch):
+    fill(user, Glucose="5")
+    release, diagnose = threading.Event(), patient_page.diagnose_visit
+    monkeypatch.setattr(patient_page, "diagnose_visit", lambda *given: release.wait(30) and diagnose(*given))
+    for text in ("7", "8"):
+        page.form.fields["Glucose"].editor.setText(text)
+    assert page.diagnosis is None
+    assert "%" not in user.sees()
+    release.set()
+    user.wait()
+    assert page.diagnosis.inputs == {"Glucose": "8"}
+
+
+def test_values_do_not_pass_to_the_next_id_unless_brought_back(user, page):
+    page.patient_id.setText("A1")
+    fill(user, Glucose="7.4", Sex="male")
+    page.patient_id.setText("A2")
+    assert (in_form(page), page.diagnosis, page.patient_id.text()) == ({}, None, "A2")
+    user.click("The form was cleared: undo")
+    page.patient_id.setText("A2")
+    assert (page.diagnosis.patient_id, in_form(page)) == ("A2", {"Glucose": "7.4", "Sex": "male"})
+
+
+def test_the_form_outlasts_a_look_at_another_model_but_not_a_fresh_start(user, page, add_model, model_id):
+    fill(user, Glucose="7.4")
+    assert "not been saved" in page.unsaved()
+    other = add_model("Other")
+    user.go("history", model_id=other)
+    user.go("patient")
+    assert (page.current.id, in_form(page)) == (model_id, {"Glucose": "7.4"})
+    user.will("Cancel")
+    user.choose(page.models, other)
+    assert (page.models.value, in_form(page)) == (model_id, {"Glucose": "7.4"})
+    user.go("patient", model_id=model_id)
+    assert in_form(page) == {}
+
+
+def test_a_new_version_or_a_deletion_reaches_the_open_form(user, page, model_id):
+    fill(user, Glucose="7")
+    assert page.diagnosis.flagged
+    model = page.current.model
+    Library().add_version(model_id, model.with_cutoff(CutoffRule("risk", 0.99)), "", base=model)
+    user.go("patient")
+    assert "Below the cut-off of 99%" in user.sees()
+    Library().delete(model_id)
+    user.go("patient")
+    assert page.diagnosis is None
+    assert "no model yet" in user.sees()
+
+
+def test_saving_without_an_id_asks_first_and_saving_twice_saves_once(user, page):
+    fill(user, Glucose="7")
+    user.will("Cancel")
+    user.click("Save to history")
+    page.patient_id.setText("A1")
+    user.click("Save to history")
+    user.click("Save to history")
+    assert [record.patient_id for record in search(Library())] == ["A1"]
+    assert page.unsaved() == ""
+
+
+def test_it_prints_on_one_page(user, page, tmp_path, monkeypatch):
+    printer = QPdfWriter(str(tmp_path / "paper.pdf"))
+    monkeypatch.setattr(printing, "choose_printer", lambda _: printer)
+    fill(user, Glucose="7")
+    user.click("Print…")
+    with pypdfium2.PdfDocument(tmp_path / "paper.pdf") as paper:
+        assert len(paper) == 1
+        assert paper[0].render(scale=0.5).to_numpy().std() > 10
+
+
+def test_a_very_wide_form_grows_as_it_is_scrolled_and_keeps_every_value(qtbot, prepared, model_id):
+    age = Library().load(model_id).profiles[0]
+    qtbot.addWidget(form := InputForm())
+    form.show()
+    form.show_inputs([replace(age, name=f"Gene {number}") for number in range(170)])
+    form.show_values({"Gene 169": "42"})
+    assert len(form.fields) < 30
+
+    def scroll():
+        bar = form._area.verticalScrollBar()
+        bar.setValue(bar.maximum())
+        return "Gene 169" in form.fields
+
+    qtbot.waitUntil(scroll, timeout=60_000)
+    assert form.fields["Gene 169"].editor.text() == "42"
