@@ -160,7 +160,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.papers", description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("experiments", nargs="*", help=f"any of {', '.join(names)}; all by default")
-    parser.add_argument("--splits", type=int, default=10, help="8:2 splits of each cohort (default: 10)")
+    parser.add_argument("--splits", type=int, default=5, help="8:2 splits of each cohort (default: 5)")
     options = parser.parse_args()
     if unknown := set(options.experiments) - set(names):
         parser.error(f"there is no experiment called {', '.join(sorted(unknown))}")

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from desktop_app.clinic.model import KIND_NAMES
 from desktop_app.clinic.training import DESIGN, Choices, prepare
@@ -17,10 +18,15 @@ from desktop_app.evaluation import (
     paired_differences,
     sample_patients,
 )
+from desktop_app.evaluation.together import abandonable
 from desktop_app.models.kinds import KINDS
 from desktop_app.progress import Progress, Step, part, silent
 from desktop_app.sheets import Sheet
 
+if TYPE_CHECKING:
+    from desktop_app.evaluation.baselines import Baseline
+
+METHODS = 9
 MOST_ROWS = 20_000
 MOST_CELLS = 2_000_000
 
@@ -51,7 +57,7 @@ def compare(sheet: Sheet, choices: Choices, progress: Progress = silent) -> Comp
     X, y, groups = cohort.X.iloc[rows], cohort.y[rows], None if cohort.groups is None else cohort.groups[rows]
 
     def run(learn: Learner, name: str, place: int) -> tuple[HeldOut, float]:
-        watcher, began = part(progress, 0.02 + 0.98 * place / 9, 0.02 + 0.98 * (place + 1) / 9), time.perf_counter()
+        watcher, began = part(progress, *_span(place)), time.perf_counter()
         watcher(Step(0.0, f"Testing {name}"))
         return cross_validate(learn, X, y, groups, watcher), time.perf_counter() - began
 
@@ -73,11 +79,19 @@ def compare(sheet: Sheet, choices: Choices, progress: Progress = silent) -> Comp
         if name != chosen:
             entries.append(entry(KINDS[kind].learn, name, False))
 
-    from desktop_app.evaluation.baselines import BASELINES  # scikit-learn takes a second to load
-
-    for baseline in BASELINES.values():
+    for baseline in abandonable(_baselines, part(progress, *_span(len(entries)))):
         limited = f"Learned from about {baseline.most_rows:,} rows of each fold." * (0.8 * len(y) > baseline.most_rows)
         entries.append(entry(baseline.learn, baseline.name, True, limited))
     sampled = f"To keep the wait short, all were compared on a sample of {len(y):,} of the {len(cohort.y):,} rows."
     progress(Step(1.0))
     return Comparison(tuple(entries), chosen, len(y), reference.patients, sampled * (len(y) < len(cohort.y)))
+
+
+def _span(place: int) -> tuple[float, float]:
+    return 0.02 + 0.98 * place / METHODS, 0.02 + 0.98 * (place + 1) / METHODS
+
+
+def _baselines() -> "list[Baseline]":
+    from desktop_app.evaluation.baselines import BASELINES  # scikit-learn takes a second to load
+
+    return list(BASELINES.values())

@@ -9,6 +9,8 @@ import pandas as pd
 from desktop_app.clinic.provenance import Version
 from desktop_app.sheets import Column
 
+FEWEST_DISTINCT = 10
+
 
 def row_marks(columns: Iterable[Column], rows: np.ndarray) -> np.ndarray:
     """A hash of each row's cells, the same whether numbers were read as measurements or as codes."""
@@ -26,7 +28,8 @@ def row_marks(columns: Iterable[Column], rows: np.ndarray) -> np.ndarray:
 
 
 def fingerprint(marks: np.ndarray) -> str:
-    return f"{int(marks.sum()):016x}"
+    """Empty for rows so few or so alike that it could give one away, or fit others by chance."""
+    return f"{int(marks.sum()):016x}" if len(pd.unique(marks)) >= FEWEST_DISTINCT else ""
 
 
 def learned_before(marks: np.ndarray, versions: Iterable[Version]) -> np.ndarray:

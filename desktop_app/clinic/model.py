@@ -67,7 +67,6 @@ class Model:
         require(self.evaluation.classes == self.classes and self.evaluation.overall.shares.all(), "classes")
         require(len(self.recalibration.shares) == len(self.cohort.class_rows) == len(self.classes), "classes")
         require(self.versions and self.versions[0].measured, "versions")
-        require(all(version.rows > 0 for version in self.versions), "versions")
         require_shares(self.shares, len(self.classes))
         require_cutoff(self.cutoff, len(self.classes))
 

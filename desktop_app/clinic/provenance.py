@@ -1,9 +1,11 @@
 """Where a model came from: its cohort and its versions, as counts that can be shared."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from desktop_app.models.inputs import require
 from desktop_app.sheets import FindingCount
 
 Action = Literal["trained", "recalibrated", "updated"]
@@ -40,6 +42,11 @@ class Version:
     patients: int
     measured: bool = True  # if not, it keeps the evaluation of an earlier version
     fingerprint: str = ""  # of those rows together, to know them again
+
+    def __post_init__(self) -> None:
+        require(self.number > 0 and self.rows >= self.patients > 0, "versions")
+        require(re.fullmatch(r"([0-9a-f]{16})?", self.fingerprint), "versions")
+        datetime.fromisoformat(self.created)
 
 
 def now() -> str:

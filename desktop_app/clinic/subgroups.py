@@ -73,11 +73,11 @@ def subgroup_levels(column: Column, rows: np.ndarray) -> pd.Categorical:
     """Each row's subgroup: its level, its year, or its third of a measurement."""
     values = column.values[rows]
     if column.kind == "date":
-        return pd.Categorical(pd.DatetimeIndex(values).year.astype("Int64"))
+        return pd.Categorical(pd.DatetimeIndex(values).strftime("%Y"))
     if column.levels:
         commonest = np.argsort(-np.bincount(values + 1, minlength=len(column.levels) + 1)[1:], kind="stable")
         kept = [column.levels[code] for code in sorted(commonest[:MOST_LEVELS])]
-        return pd.Categorical.from_codes(values, list(column.levels)).set_categories(kept)
+        return pd.Categorical.from_codes(values, pd.Index(column.levels)).set_categories(kept)
     known = values[np.isfinite(values)]
     if not len(known):
         return pd.Categorical(values)

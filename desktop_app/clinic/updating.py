@@ -78,8 +78,10 @@ def update(model: Model, table: Labelled, progress: Progress = silent) -> Update
     else:
         changed, held_out = learn_and_cross_validate(learn, *lesson)
         progress(Step(0.9, "Measuring"))
-        # Every fold's update starts from the same model, so their risks need no aligning.
-        after = replace(held_out, aligned=held_out.risks).pooled().rows(unseen)
+        same_order = changed.predictor is model.predictor
+        after = held_out.ranked_by(changed.correction.apply(new.raw_risks) if same_order else held_out.risks).rows(
+            unseen
+        )
         before = HeldOut.of(new.y, model.correction.apply(new.raw_risks), new.groups).rows(unseen)
         by, watcher = sex_and_age(table.sheet, new.rows[unseen], model.outcome.column), part(progress, 0.9, 0.9)
         if measured:

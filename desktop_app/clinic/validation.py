@@ -29,7 +29,10 @@ from desktop_app.progress import Progress, Step, part, silent
 FEWEST_TO_RECALIBRATE = 10  # patients of each class
 PRIOR_ROWS = 1  # just enough to keep the slope finite where the classes do not overlap
 DESIGN = "Measured on another file's patients, with the model and its cut-off as they were saved."
-RECALIBRATED_DESIGN = "Measured on the patients it was recalibrated to, with the recalibration cross-validated."
+RECALIBRATED_DESIGN = (
+    "Measured on the patients that it was recalibrated to. Recalibration keeps their order; its log loss, Brier score, "
+    "slope and intercept are cross-validated."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,9 +108,9 @@ def recalibrate(validation: Validation, progress: Progress = silent) -> Model:
     raw = pd.DataFrame(patients.raw_risks)
     fitted, held_out = learn_and_cross_validate(learn, raw, patients.y, patients.groups, part(progress, 0, 0.7))
     by = sex_and_age(validation.sheet, patients.rows, model.outcome.column)
-    evaluation = evaluate(
-        held_out.pooled(), model.classes, design=RECALIBRATED_DESIGN, by=by, progress=part(progress, 0.7, 1)
-    )
+    # The order of the patients is the saved model's, which never saw them. Only the risks' size needs the folds.
+    held_out = held_out.ranked_by(fitted.risks(raw))
+    evaluation = evaluate(held_out, model.classes, design=RECALIBRATED_DESIGN, by=by, progress=part(progress, 0.7, 1))
     note = f"Recalibrated to {counted(held_out.patients, 'patient')} of another file."
     changed = replace(model, recalibration=fitted.correction, own_shares=None, evaluation=evaluation)
     return patients.next_version(changed, "recalibrated", note)

@@ -52,6 +52,7 @@ def assess(
         per_class=per_class,
         subgroups=tuple(subgroups),
         verdict=verdict(evaluation, measures, per_class, subgroups, cutoff, one_sided=one_sided),
+        one_sided=one_sided,
     )
 
 

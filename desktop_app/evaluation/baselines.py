@@ -2,9 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from concurrent.futures import Future, wait
 from dataclasses import dataclass
-from threading import Thread
 from typing import Any
 
 import numpy as np
@@ -23,9 +21,9 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from desktop_app.evaluation.cross_validation import sample_patients
-from desktop_app.evaluation.together import REPORT_SECONDS
+from desktop_app.evaluation.together import abandonable
 from desktop_app.models.holdout import assign_folds
-from desktop_app.progress import Progress, Step, silent
+from desktop_app.progress import Progress, silent
 
 MOST_LEVELS = 20
 SMALLEST_RISK = 1e-3  # a tree's 0 or 1 would make its log loss infinite
@@ -64,7 +62,7 @@ class Baseline:
         )
         classifier = self.classifier(y[rows], None if groups is None else groups[rows])
         pipeline = make_pipeline(encoder, StandardScaler(), classifier)
-        return FittedBaseline(_abandonable(lambda: pipeline.fit(X.iloc[rows], y[rows]), progress))
+        return FittedBaseline(abandonable(lambda: pipeline.fit(X.iloc[rows], y[rows]), progress))
 
 
 def _support_vectors(y: np.ndarray, groups: np.ndarray | None) -> CalibratedClassifierCV:
@@ -82,20 +80,3 @@ BASELINES = {
     "dt": Baseline("Decision tree", lambda y, groups: DecisionTreeClassifier(random_state=0)),
     "mlp": Baseline("Multilayer perceptron", _perceptron),
 }
-
-
-def _abandonable(fit: Callable[[], Pipeline], progress: Progress) -> Pipeline:
-    """scikit-learn's fits cannot be stopped, so a cancelled one is left to finish its few seconds unwatched."""
-    result: Future[Pipeline] = Future()
-
-    def run() -> None:
-        try:
-            result.set_result(fit())
-        except Exception as error:
-            result.set_exception(error)
-
-    progress(Step(0.0))
-    Thread(target=run, daemon=True).start()
-    while wait([result], REPORT_SECONDS).not_done:
-        progress(Step(0.0))
-    return result.result()

@@ -58,10 +58,15 @@ class RiskBins:
     def prevalence(self) -> float:
         return float(self.sick.sum() / self.rows.sum())
 
+    @property
+    def spans(self) -> tuple[np.ndarray, np.ndarray]:
+        """Where each bin's risks begin and end, if they are spread evenly."""
+        reach = np.sqrt(3) * self.spread
+        return np.maximum(self.mean - reach, self.edges[:-1]), np.minimum(self.mean + reach, self.edges[1:])
+
     def called(self, cutoffs: float | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The healthy and the sick rows at or above each cut-off: exact at an edge, and interpolated inside a bin."""
-        reach = np.sqrt(3) * self.spread  # of an even distribution
-        low, high = np.maximum(self.mean - reach, self.edges[:-1]), np.minimum(self.mean + reach, self.edges[1:])
+        low, high = self.spans
         cutoff = np.asarray(cutoffs)[..., None]
         above = np.where(cutoff <= low, 1, np.clip((high - cutoff) / np.maximum(high - low, 1e-300), 0, 1))
         return above @ self.healthy, above @ self.sick

@@ -49,5 +49,8 @@ class CutoffRule:
             case "sensitivity":
                 return float(edges[sick.searchsorted(self.value * sick[-1] * (1 - 1e-12))])
             case "capacity":
-                called = healthy + sick
-                return float(edges[called.searchsorted(self.value * called[-1] * (1 + 1e-12), "right") - 1])
+                called, places = healthy + sick, self.value * bins.rows.sum() * (1 + 1e-12)
+                low, high = (ends[-1] for ends in bins.spans)
+                if places < called[1] and low < high:  # less than the top bin, whose only edge would call nobody
+                    return float(high - (high - low) * places / called[1])
+                return float(edges[called.searchsorted(places, "right") - 1])

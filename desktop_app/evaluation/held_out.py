@@ -47,9 +47,9 @@ class HeldOut:
         columns = ("y", "risks", "aligned", "patient", "fold")
         return replace(self, **{name: getattr(self, name)[chosen] for name in columns})
 
-    def pooled(self) -> Self:
-        """As one fold, for when the folds' models are all but the same."""
-        return replace(self, fold=np.zeros_like(self.fold))
+    def ranked_by(self, risks: np.ndarray) -> Self:
+        """As one fold, with these risks for the order and the cut-off: for folds that only adjust one saved model."""
+        return replace(self, aligned=risks, fold=np.zeros_like(self.fold))
 
     def one_class(self, k: int) -> Self:
         """Class k, as the sick, against all the others."""

@@ -57,3 +57,4 @@ class Assessment:
     per_class: tuple[ClassResult, ...]  # with two classes, the sick one alone
     subgroups: tuple[SubgroupResult, ...]
     verdict: Verdict
+    one_sided: bool = False  # if so, the counts and the curves are biased too, and are not to be shown

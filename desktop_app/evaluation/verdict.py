@@ -18,6 +18,7 @@ GRADES: tuple[tuple[float, Grade, str], ...] = (
 # A calibration fault is worth a warning when it is this large, and its interval leaves no doubt of it.
 WRONG_INTERCEPT = 0.2
 WRONG_SLOPE = 0.2
+WORSE_AUC = 0.02  # in a long cohort, a difference can be certain and still too small to matter
 
 
 def verdict(
@@ -102,7 +103,7 @@ def _weak_parts(per_class: Sequence[ClassResult], subgroups: Sequence[SubgroupRe
     # Against its like, not the whole cohort: within any one age band, age no longer tells patients apart.
     aucs = [(subgroup, subgroup.measures["auc"]) for subgroup in subgroups if "auc" in subgroup.measures]
     for subgroup, own in aucs:
-        if any(other.column == subgroup.column and own.high < theirs.low for other, theirs in aucs):
+        if any(other.column == subgroup.column and own.high + WORSE_AUC < theirs.low for other, theirs in aucs):
             yield f"It does less well where “{subgroup.column}” is {subgroup.level}."
 
 

@@ -158,6 +158,17 @@ class TestRunTogether:
             together.run_together([self.endless] * 5, cancel, 2)
         assert threading.active_count() <= before
 
+    def test_work_that_cannot_be_stopped_is_abandoned(self):
+        started, released = threading.Event(), threading.Event()
+
+        def cancel_once_started(step):
+            if started.is_set():
+                raise Cancelled
+
+        with pytest.raises(Cancelled):
+            together.abandonable(lambda: (started.set(), released.wait(30)), cancel_once_started)
+        released.set()
+
     def test_one_failure_stops_the_others_and_is_the_one_raised(self):
         with pytest.raises(ZeroDivisionError):
             together.run_together([self.endless, lambda progress: 1 / 0, self.endless], lambda step: None, 2)

@@ -53,7 +53,7 @@ def test_each_rule_gives_what_it_asks_for(cohort):
     assert 0.9 <= called("sensitivity", 0.9)[y == 1].mean() < 0.91
     assert called("sensitivity", 1)[y == 1].all() and not called("sensitivity", 1).all()
     assert 0.095 < called("capacity", 0.1).mean() <= 0.1
-    assert called("capacity", 1).all() and not called("capacity", 1e-6).any()
+    assert called("capacity", 1).all() and 5 < called("capacity", 0.002).sum() < 15
     assert (called("cost", 9) == (risk >= 0.1)).all()
     assert (called("prevalence", 0) == (risk >= y.mean())).all()
 

@@ -72,6 +72,7 @@ def test_recalibration_mends_the_risks_of_later_patients_and_keeps_their_order(t
     assert "would correct" in found.advice
     assert before["calibration_intercept"].high < -1 and abs(after["calibration_intercept"].value) < 0.25
     assert after["auc"].value == pytest.approx(before["auc"].value)
+    assert mended.assessment.measures["auc"].value == pytest.approx(found.assessment.measures["auc"].value)
     assert mended.cutoff == mended.prevalence == found.assessment.cohort_shares[1]
     assert (mended.version, mended.versions[-1].action, mended.assessment.rows) == (2, "recalibrated", 1500)
 
