@@ -24,6 +24,10 @@ static void descend(const patients *data, ptrdiff_t from, ptrdiff_t to, ptrdiff_
             row[b] = data->rows + data->order[t * BATCH + b] * data->stride;
             margin[b] = vf_splat(0);
         }
+        /* The rows come in random order, which no processor can foresee. */
+        const int32_t *coming = data->order + pc_min(t + 2, data->steps - 1) * BATCH;
+        for (ptrdiff_t j = 0; j < width; j += 16)
+            PC_UNROLL for (int b = 0; b < BATCH; b++) PC_PREFETCH(data->rows + coming[b] * data->stride + j);
         for (ptrdiff_t j = 0; j < width; j += VF)
             PC_UNROLL for (int b = 0; b < BATCH; b++) margin[b] += vf_load(row[b] + j) * vf_load(v + j);
 

@@ -77,16 +77,20 @@ static void add_up_parts(search *s, ptrdiff_t size, double *totals)
     memmove(totals, s->sums, (size_t)size * sizeof *totals);
 }
 
-/* Add the inner products of TILE_LEFT columns with TILE_RIGHT columns to `sums`, all held in registers. */
-PC_INLINE void add_tile(const double *left, const double *right, ptrdiff_t count, double *sums, ptrdiff_t stride)
+/* Add the inner products of TILE_LEFT columns with TILE_RIGHT columns to `sums`, all held in registers.
+ * Meanwhile the column `ahead` is fetched into cache. */
+PC_INLINE void add_tile(const double *left, const double *right, ptrdiff_t count, double *sums, ptrdiff_t stride,
+                        const double *ahead)
 {
     vd tile[TILE_LEFT][TILE_RIGHT];
     PC_UNROLL for (int i = 0; i < TILE_LEFT; i++)
         PC_UNROLL for (int j = 0; j < TILE_RIGHT; j++) tile[i][j] = vd_splat(0);
-    for (ptrdiff_t r = 0; r < count; r += VD)
+    for (ptrdiff_t r = 0; r < count; r += VD) {
+        PC_PREFETCH(ahead + r);
         PC_UNROLL for (int j = 0; j < TILE_RIGHT; j++)
             PC_UNROLL for (int i = 0; i < TILE_LEFT; i++)
                 tile[i][j] += vd_load(left + i * BLOCK + r) * vd_load(right + j * BLOCK + r);
+    }
     PC_UNROLL for (int i = 0; i < TILE_LEFT; i++)
         PC_UNROLL for (int j = 0; j < TILE_RIGHT; j++) sums[i * stride + j] += vd_sum(tile[i][j]);
 }
@@ -100,14 +104,17 @@ static void correlate(search *s, const double *vector)
         _Alignas(64) double strip[TILE_LEFT * BLOCK];
         double *sums = memset(s->sums + part * s->candidates, 0, (size_t)s->candidates * sizeof *sums);
         for (ptrdiff_t block = first_block(s, part); block < first_block(s, part + 1); block++) {
-            ptrdiff_t count = height(s, block);
+            ptrdiff_t count = height(s, block), next = pc_min(block + 1, s->blocks - 1), fetched = 0;
             for (ptrdiff_t i = 0; i < s->left.width; i += TILE_LEFT) {
                 const double *left = column(s->left, block, i), *factors = vector + block * BLOCK;
                 for (ptrdiff_t r = 0; r < count; r += VD)
                     PC_UNROLL for (int k = 0; k < TILE_LEFT; k++)
                         vd_store(strip + k * BLOCK + r, vd_load(left + k * BLOCK + r) * vd_load(factors + r));
-                for (ptrdiff_t j = s->symmetric ? i - i % TILE_RIGHT : 0; j < s->right.width; j += TILE_RIGHT)
-                    add_tile(strip, column(s->right, block, j), count, sums + i * s->right.width + j, s->right.width);
+                for (ptrdiff_t j = s->symmetric ? i - i % TILE_RIGHT : 0; j < s->right.width; j += TILE_RIGHT) {
+                    ptrdiff_t k = pc_min(fetched++ / 2, pc_min(s->left.width, s->right.width) - 1);
+                    add_tile(strip, column(s->right, block, j), count, sums + i * s->right.width + j, s->right.width,
+                             column(fetched % 2 ? s->right : s->left, next, k));
+                }
             }
         }
     }

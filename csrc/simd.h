@@ -13,6 +13,7 @@ typedef int32_t vi __attribute__((vector_size(PC_VECTOR_BYTES)));
 typedef uint32_t vu __attribute__((vector_size(PC_VECTOR_BYTES)));
 #define PC_INLINE static inline __attribute__((always_inline))
 #define PC_UNROLL _Pragma("GCC unroll 16")
+#define PC_PREFETCH(address) __builtin_prefetch(address, 0, 2)
 /* Lane by lane, `test ? yes : no`. */
 #define VF_WHERE(test, yes, no) ((vf)(((test) & (vi)(yes)) | (~(test) & (vi)(no))))
 #else
@@ -22,6 +23,7 @@ typedef int32_t vi;
 typedef uint32_t vu;
 #define PC_INLINE static inline
 #define PC_UNROLL
+#define PC_PREFETCH(address) (void)(address)
 #define VF_WHERE(test, yes, no) ((test) ? (yes) : (no))
 #endif
 
