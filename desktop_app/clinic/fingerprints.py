@@ -1,15 +1,16 @@
 """Knowing a file's rows again without keeping them. A model stores one sum over all the rows that it learned from,
 which says nothing of any one of them, and finds them as a block, in any order, in a file that has grown since."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
 from desktop_app.clinic.provenance import Version
-from desktop_app.sheets import Column
+from desktop_app.sheets import Column, Sheet
 
 FEWEST_DISTINCT = 10
+ID_WIDTH = 16
 
 
 def row_marks(columns: Iterable[Column], rows: np.ndarray) -> np.ndarray:
@@ -32,16 +33,24 @@ def fingerprint(marks: np.ndarray) -> str:
     return f"{int(marks.sum()):016x}" if len(pd.unique(marks)) >= FEWEST_DISTINCT else ""
 
 
-def learned_before(marks: np.ndarray, versions: Iterable[Version]) -> np.ndarray:
-    """Which rows a version has learned from."""
+def learned_before(marks: np.ndarray, versions: Sequence[Version], sort_keys: Iterable[np.ndarray]) -> np.ndarray:
+    """Which rows a version has learned from: a block in the file's order, or in the order of any of the keys."""
     learned = np.zeros(len(marks), bool)
-    sums = np.concatenate([np.zeros(1, np.uint64), marks.cumsum()])
-    for version in versions:
-        if version.fingerprint and version.rows <= len(marks):
+    sought = [version for version in versions if version.fingerprint and version.rows <= len(marks)]
+    for order in (np.arange(len(marks)), *(key.argsort(kind="stable") for key in sort_keys if sought)):
+        sums = np.concatenate([np.zeros(1, np.uint64), marks[order].cumsum()])
+        for version in sought:
             blocks = sums[version.rows :] - sums[: len(sums) - version.rows]
             for start in np.flatnonzero(blocks == np.uint64(int(version.fingerprint, 16))):
-                learned[start : start + version.rows] = True
+                learned[order[start : start + version.rows]] = True
     return learned
+
+
+def arrival_keys(sheet: Sheet, ids: Sequence[str] | None) -> Iterator[np.ndarray]:
+    """What may tell old rows from new ones in an export that is sorted by something else: dates, and serial IDs."""
+    yield from (column.values for column in sheet.columns if column.kind == "date")
+    if ids is not None:
+        yield np.array([patient.zfill(ID_WIDTH)[-ID_WIDTH:] for patient in ids])
 
 
 def _hashed(numbers: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from desktop_app.clinic.fingerprints import fingerprint, learned_before, row_marks
+from desktop_app.clinic.fingerprints import arrival_keys, fingerprint, learned_before, row_marks
 from desktop_app.clinic.model import Model, patient_key
 from desktop_app.clinic.provenance import Action, Version, now
 from desktop_app.errors import PolyclinicError
@@ -98,8 +98,9 @@ def usable(model: Model, table: Labelled, progress: Progress = silent) -> Usable
     if not has_outcome.any():
         raise PolyclinicError(f"No patient here has a known outcome ({model.outcome.description}).")
     learned = np.zeros(len(y), bool)
-    if table.marks is not None:
-        learned[has_outcome] = learned_before(table.marks[has_outcome], model.versions)
+    if table.marks is not None and table.sheet is not None:
+        sort_keys = (key[has_outcome] for key in arrival_keys(table.sheet, table.keys))
+        learned[has_outcome] = learned_before(table.marks[has_outcome], model.versions, sort_keys)
     all_learned = bool(learned[has_outcome].all())
     new = ~learned | all_learned
     scored = new if table.refused is None else new & ~table.refused

@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.special import expit
+from scipy.special import expit, softmax
 from sklearn import metrics
 
 from desktop_app.errors import PolyclinicError
@@ -110,6 +111,21 @@ def test_every_bin_pools_five_patients_and_every_figure_is_finite(seed, patients
     for cutoff in (0, 0.333, 0.7, 1):
         assert all(0 <= e.value <= 1 for key, e in assess(evaluation, cutoff).measures.items() if key in ("f1", "npv"))
     assert all(np.isfinite(values).all() for curve in CURVES for values in vars(curve(bins)).values())
+
+
+@given(st.integers(0, 10_000), st.integers(1, 60), st.integers(2, 5), st.sampled_from([0, 1, 60]))
+def test_any_held_out_patients_get_finite_figures_even_where_classes_are_absent(seed, rows, classes, sharpness):
+    rng = np.random.default_rng(seed)
+    risks, shares = softmax(rng.normal(size=(rows, classes)) * sharpness, axis=1), rng.dirichlet([3] * classes)
+    y = rng.choice(classes, rows, p=rng.dirichlet([0.4] * classes))
+    by = {"half": pd.Categorical(y > 0)}
+
+    evaluation = evaluate(HeldOut.of(y, risks), "abcde"[:classes], assumed=shares, by=by)
+
+    for result in (assess(evaluation), assess(evaluation, shares=np.full(classes, 1 / classes))):
+        assert result.confusion.sum() == rows and "nan" not in str(result.verdict)
+        for part in (result, *result.per_class, *result.subgroups):
+            assert all(-np.inf < e.low <= e.value + 1e-12 <= e.high + 2e-12 < np.inf for e in part.measures.values())
 
 
 def test_damaged_aggregates_are_refused(cohort):

@@ -71,7 +71,7 @@ def test_a_growing_export_is_learned_only_once(trained, practice, given):
     months = [practice(0), practice(37, 60), practice(38, 40)]
 
     second = update(trained().model, given(pd.concat(months[:2])))
-    third = update(second.model, given(pd.concat(months[::-1])))
+    third = update(second.model, given(pd.concat(months).sort_values("Age")))
 
     assert (second.rows, third.rows) == (60, 40)
     with pytest.raises(PolyclinicError, match="already learned"):
