@@ -13,7 +13,7 @@ from desktop_app.sheets.findings import Finding, counted, quoted
 from desktop_app.sheets.headers import unit_in
 from desktop_app.sheets.levels import read_levels
 from desktop_app.sheets.numbers import Numbers, NumberScan, holds_pairs
-from desktop_app.sheets.plausibility import Plausible, judge, quantile
+from desktop_app.sheets.plausibility import Plausible, judge, quantile, sorted_sample
 from desktop_app.sheets.words import NO, fold, is_missing
 
 _UNLESS_KEPT = "Training treats such values as missing, unless you choose to keep them."
@@ -71,8 +71,7 @@ def _about(
 def _numeric(name: str, scan: NumberScan, marks: Marks) -> Column:
     cells = scan.cells
     numbers = scan.read(marks.proven, unit_in(name), likely=marks.likely)
-    ordered = np.sort(numbers.values)
-    ordered = ordered[: np.searchsorted(ordered, np.nan)]
+    ordered = sorted_sample(numbers.values)
     plausible = judge(name, ordered)
     findings = (*_reinterpreted(name, cells, numbers), *_doubts(name, cells, numbers.values, ordered, plausible))
     return Column(name, "numeric", cells, numbers.values, (), findings, numbers, plausible)
@@ -120,7 +119,7 @@ def _doubts(name: str, cells: Cells, values: np.ndarray, ordered: np.ndarray, ru
     low, high = low - 8 * (high - low), high + 8 * (high - low)
     if len(ordered) >= 20 and low < high and (ordered[0] < low or ordered[-1] > high):
         extreme = ((values < low) | (values > high)) & ~rule.doubtful(values)
-        if extreme.sum() <= 0.03 * len(ordered) and len(np.unique(ordered)) > 15:
+        if extreme.sum() <= 0.03 * np.count_nonzero(values == values) and len(np.unique(ordered)) > 15:
             message = "{cells} far from the rest, and used as typed. Check for a slip or another unit."
             yield from _about("extreme", name, cells, extreme, message)
 

@@ -104,6 +104,17 @@ def can_soar(name: str) -> bool:
     return _has(_SOARING, name)
 
 
+def sorted_sample(values: np.ndarray) -> np.ndarray:
+    """The values in order. Of a long column only every tenth is taken, and all that lie beyond those."""
+    sample = np.sort(values[::10] if len(values) > 50_000 else values)
+    sample = sample[: np.searchsorted(sample, np.nan)]
+    if len(values) <= 50_000:
+        return sample
+    if len(sample) < 2000:
+        return np.sort(values[~np.isnan(values)])
+    return np.sort(np.append(sample, values[(values < sample[0]) | (values > sample[-1])]))
+
+
 def quantile(ordered: np.ndarray, share: float) -> float:
     return float(ordered[round(share * (len(ordered) - 1))])
 

@@ -20,7 +20,7 @@ from desktop_app.sheets.layout import Header, distinct_names, find_header
 from desktop_app.sheets.numbers import file_decimal
 from desktop_app.sheets.patient_rows import find_patients
 from desktop_app.sheets.sheet import Sheet
-from desktop_app.sheets.threads import for_each
+from desktop_app.sheets.threads import for_each, in_background
 
 
 def read_sheet(path: str | Path, options: ReadOptions = ReadOptions(), progress: Progress = silent) -> Sheet:  # noqa: B008
@@ -56,7 +56,7 @@ def read_sheet(path: str | Path, options: ReadOptions = ReadOptions(), progress:
     options = replace(grid.options, header_row=0 if header.row is None else header.row + 1)
     sheet = Sheet(path, options, grid.sheet_names, columns, rows + 1, marks, findings)
     progress(Step(0.97, "Looking for repeated patients"))
-    sheet.findings  # noqa: B018 (worked out here, on the caller's worker thread)
+    in_background(lambda: sheet.findings, part(progress, 0.97, 1))  # now, so that a window does not wait for them later
     progress(Step(1))
     return sheet
 

@@ -35,10 +35,12 @@ def first_copies(columns: Sequence[Column]) -> np.ndarray:
     rows = np.arange(len(columns[0].values))
     compared = [column for column in columns if column.kind != "id"]
     keys = np.zeros(len(rows), dtype=np.uint64)
-    for column in compared:
+    for count, column in enumerate(compared, 1):
         keys ^= _bits(column)
         keys *= _MIXER
         keys ^= keys >> np.uint64(29)
+        if count == 12 and len(pd.unique(keys)) == len(rows):
+            return rows  # a few columns usually tell all rows apart
     first = _first_of(keys)
     copies = np.flatnonzero(first != rows)
     if len(copies):

@@ -159,3 +159,8 @@ def test_progress_rises_and_cancels(saved, clinic):
 @pytest.mark.parametrize("line", ['"{}"', "{};;;", "{}\0"])
 def test_lines_that_another_program_has_wrapped_or_padded(read, clinic, same_as_clean, line):
     same_as_clean(read("".join(line.format(",".join(row)) + "\n" for row in clinic)))
+
+
+def test_blank_rows_and_columns_that_were_once_formatted(read, clinic, same_as_clean):
+    same_as_clean(read("".join(",".join(row) + "," * 6000 + "\n" for row in clinic)))
+    same_as_clean(read("".join(",".join(row) + "\n" for row in clinic) + ",,,,,,,\n" * 1_100_000))

@@ -235,3 +235,9 @@ def test_any_table_is_read_or_refused_in_words(read, rows):
         return
     assert 0 < sheet.describe()["rows"] == len(sheet.table()[sheet.names[0]])
     assert all(sum(column.distribution().counts) <= sheet.rows for column in sheet.columns)
+
+
+def test_a_single_code_is_found_in_a_long_column(read):
+    lines = [f"{20 + n % 170 / 10}" for n in range(60_000)]
+    lines[12_347] = "999"
+    assert topics(read("Lab\n" + "\n".join(lines)).columns[0]) == {"not_measured": [12_347]}

@@ -5,22 +5,25 @@ from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from itertools import islice, zip_longest
+from itertools import chain, islice, zip_longest
 from typing import BinaryIO, cast
 
 import numpy as np
 import pandas as pd
 
 from desktop_app.errors import PolyclinicError
-from desktop_app.progress import Progress, Step, part
+from desktop_app.progress import Progress, part
 from desktop_app.sheets.cells import Cells, CellsBuilder
+from desktop_app.sheets.formats.grid import damaged
 from desktop_app.sheets.headers import id_rank, names_codes, names_numbering
-from desktop_app.sheets.limits import check_shape
-from desktop_app.sheets.threads import THREADS, for_each
+from desktop_app.sheets.limits import check_cell_length, check_shape
+from desktop_app.sheets.threads import THREADS, awaited, for_each
 
 TOP_LINES = 40  # titles and the header are nearly always among them
-_BLOCK_BYTES = 3_000_000
+_BLOCK_BYTES = 4_000_000
+_PART_BYTES = 1 << 17
 _BLOCK_CELLS = 2_000_000
+_LONGEST_LINE = 30_000_000
 _GAPS = ["", "NA", "N/A", "?", "NaN", "nan", "NULL"]
 
 _PLAIN = r"-?(?:0|[1-9]\d{{0,6}})(?:[{}]\d+)?(?:e-\d+)?"
@@ -35,8 +38,9 @@ class _OpenQuote(Exception):
 class _Source:
     """Hands pandas bytes as they are. It would decode those of a BytesIO, only to encode them again."""
 
-    def __init__(self, *parts: bytes) -> None:
-        self._parts = iter(parts)
+    def __init__(self, first: bytes, rest: bytes) -> None:
+        # pandas sizes its buffers by the part, so small ones save it a quarter of its time.
+        self._parts = chain([first], (rest[at : at + _PART_BYTES] for at in range(0, len(rest), _PART_BYTES)))
 
     def __iter__(self) -> Iterator[bytes]:
         return self._parts
@@ -122,7 +126,7 @@ def _parse(block: bytes, separator: str, width: int, plan: Plan) -> list[_Piece]
             check_shape(block.count(b"\n"), int(longer[1]))
             return _parse(block, separator, max(int(longer[1]), width + width // 4), plan)
         row = re.search(r"starting at row (\d+)", str(error))
-        raise _OpenQuote(int(row[1]) if row else 1) from None
+        raise (_OpenQuote(int(row[1])) if row else damaged()) from None
     columns = [np.ascontiguousarray(column.array)[1:] for _, column in frame.items()]
     if cut := [index for index, values in enumerate(columns) if _is_cut(values)]:
         for index in cut:
@@ -150,14 +154,16 @@ def _past_quote(data: bytes, end: int, newline: bytes) -> int:
 
 def _ends(data: bytes, width: int) -> Iterator[int]:
     """Where blocks end: after a line."""
-    newline = b"\n" if b"\n" in data[:_BLOCK_BYTES] else b"\r"
-    top = len(data[:_BLOCK_BYTES]) - len(data[:_BLOCK_BYTES].split(newline, TOP_LINES)[-1])
+    newline = b"\n" if b"\n" in data else b"\r"
+    top = sum(len(line) + 1 for line in data[:500_000].split(newline, TOP_LINES)[:-1])
     start, size = 0, top - 1
     while start < len(data):
         # Short lines are padded to the full width, so a block of them must have fewer bytes.
         lines = data.count(newline, start, start + 50_000) * size // 50_000
         size = min(size, size * _BLOCK_CELLS // max(lines * width, 1))
         end = data.find(newline, start + max(size, 0)) + 1 or len(data)
+        if end - start > _LONGEST_LINE:
+            check_cell_length(end - start)
         if data.find(b'"', start, end) >= 0 and data.count(b'"', start, end) % 2:
             end = _past_quote(data, end, newline)
         yield end
@@ -179,9 +185,8 @@ def read_columns(data: bytes, separator: str, width: int, plan: Plan, progress: 
         while waiting:
             start, end, future = waiting.popleft()
             waiting.extend(submit(*span) for span in islice(spans, 1))
-            progress(Step(start / len(data)))
             try:
-                pieces = future.result()
+                pieces = awaited(future, progress, start / len(data))
             except _OpenQuote as quote:
                 # A lone inch mark can upset the count. The block is read again, joined to the next.
                 if not waiting or end - start > 4 * _BLOCK_BYTES:

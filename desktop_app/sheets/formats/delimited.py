@@ -102,6 +102,13 @@ def read_delimited(data: bytes, encoding: str, options: ReadOptions, progress: P
     separator = options.separator or (declared[1] if declared else _find_separator(text))
     if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
         raise PolyclinicError("The separator must be one plain character, such as a comma, a semicolon or a tab.")
+    # Excel writes out every blank row and column that was ever formatted.
+    mark = separator.encode()
+    if not data[-2000:].strip(mark + b"\r\n"):
+        data = data.rstrip(mark + b"\r\n")
+    if any(separator * 500 + end in text[:40_000] for end in "\r\n"):
+        data = b"\n".join(line.rstrip(mark) + mark for line in data.splitlines())
+        text = data[:_HEAD_BYTES].decode(errors="ignore")
     head = _split(text, separator, _HEAD_ROWS)
     widths = tuple(map(len, head))
     check_shape(len(head), max(widths, default=1))
