@@ -7,6 +7,7 @@ import numpy as np
 
 from desktop_app.models.attribution import with_importance
 from desktop_app.models.committee import Committee, NetworkModel
+from desktop_app.models.inputs import require
 from desktop_app.models.network import train_networks
 from desktop_app.models.predictor import Cohort
 from desktop_app.models.search import MAX_WIDTH, Problem, Setting, search, settings_to_try
@@ -16,6 +17,10 @@ from desktop_app.progress import Progress, Step, part
 @dataclass(frozen=True, eq=False)
 class Polynomial(NetworkModel):
     settings: tuple[Setting, ...]  # every one that was tried
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(self.chosen in self.settings, "settings")
 
     @classmethod
     def _learn(

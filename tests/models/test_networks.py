@@ -60,6 +60,8 @@ def test_the_twenty_settings_are_numbered_with_the_penalty_running_fastest():
     assert [(each.number, (each.depth, each.alpha)) for each in model.settings] == list(enumerate(grid, 1))
     assert model.chosen == min(model.settings, key=lambda each: each.validation_loss)
     assert model.chosen.depth > 2
+    with pytest.raises(PolyclinicError, match="damaged"):
+        replace(model, settings=())
 
 
 def test_fixed_settings_and_the_width_cap_are_obeyed():
