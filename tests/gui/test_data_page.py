@@ -41,7 +41,7 @@ def test_a_refused_file_leaves_the_open_one_as_it_was(user, make_sheet, tmp_path
     page = user.go("data", path=make_sheet())
     (tmp_path / "empty.csv").touch()
     user.go("data", path=tmp_path / "empty.csv")
-    assert "empty" in page.problem.label.text()
+    assert page.problem.label.text().startswith("empty.csv was not opened.")
     assert page.sheet.path.name == "clinic.csv"
 
 

@@ -79,7 +79,9 @@ def test_one_click_compares_nine_methods(user, make_sheet):
     user.go("data", path=make_sheet(rows=60, change=lambda table: table[["Glucose", "Diabetes"]]))
     user.click("Train")
     open_tab(user, "Compare")
-    assert len(first_column(user.window.page.compare.views.table.table)) == 9
+    views = user.window.page.compare.views
+    assert len(first_column(views.table.table)) == 9
+    assert views.switch.height() == views.switch.sizeHint().height() > 0
 
 
 def test_more_than_two_classes_have_shares_in_place_of_a_cut_off(user, make_sheet):

@@ -71,3 +71,20 @@ def test_a_deleted_model_is_no_longer_offered(user, model_id):
     Library().delete(model_id)
     user.go("validate")
     assert page.opened is None
+
+
+def test_outcomes_known_only_for_the_high_risks_show_no_flattering_counts(user, model_id, make_sheet):
+    def confirm_high(table):
+        return table.assign(Diabetes=table["Diabetes"].where(table["Glucose"] > 6.3, ""))
+
+    page = user.go("validate", model_id=model_id)
+    page.take_file(make_sheet("called.csv", rows=300, seed=1, change=confirm_high))
+    user.wait()
+    assert page.tabs.verdict.icons.chart is None
+    assert not page.tabs.recalibrate_button.isEnabled()
+    for tab in range(page.tabs.count()):
+        page.tabs.setCurrentIndex(tab)
+    user.choose(page.tabs.subgroups.by, "Ward")
+    table = page.tabs.subgroups.views[0]
+    assert {row[table.header.index("Sensitivity")] for row in table.rows} == {"–"}
+    assert [chart.name for chart in page.tabs.charts.charts] == ["population"]

@@ -48,10 +48,12 @@ def test_a_sorted_table_speaks_of_the_datas_rows(window, qtbot):
 
 
 def test_a_saved_file_gets_its_suffix_and_never_replaces_another_unasked(user, window, tmp_path):
-    kinds = ["PDF (*.pdf)", "Web page (*.html)"]
+    kinds = ["PDF (*.pdf)", "Web page (*.html)", "Backup (*.my-backup)"]
     user.will(tmp_path / "v1.2", tmp_path / "page.HTML")
     assert dialogs.save_file(window, "Save", "a/b", kinds) == tmp_path / "v1.2.pdf"
     assert dialogs.save_file(window, "Save", "a/b", kinds) == tmp_path / "page.HTML"
+    user.will(tmp_path / "all.my-backup")
+    assert dialogs.save_file(window, "Save", "", kinds) == tmp_path / "all.my-backup"
     (tmp_path / "old.pdf").touch()
     user.will(tmp_path / "old", "Cancel", tmp_path / "old", "Replace")
     assert dialogs.save_file(window, "Save", "", kinds) is None

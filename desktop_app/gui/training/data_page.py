@@ -99,7 +99,7 @@ class DataPage(Page):
 
         def refused(message: str) -> None:
             self._refused = path, options
-            self.problem.say(message, "danger")
+            self.problem.say(self.tr("{0} was not opened. {1}").format(path.name, message), "danger")
 
         self.problem.say("")
         self.shell.tasks.cancel(self._reading)

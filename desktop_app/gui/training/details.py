@@ -159,6 +159,7 @@ class Views(QWidget):
             for view in views:
                 self.switch.addTab(literal(view.title))
             self.switch.setCurrentIndex(chosen if 0 <= chosen < len(views) else 0)
+        self.switch.updateGeometry()  # a hidden tab bar does not tell its layout that it grew
         self._pick(self.switch.currentIndex())
 
     def _pick(self, index: int) -> None:

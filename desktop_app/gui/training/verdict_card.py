@@ -1,7 +1,7 @@
 """How good a model is, in plain words and as a thousand patients."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from desktop_app.charts.counts import icon_array
 from desktop_app.evaluation import Assessment
@@ -19,9 +19,10 @@ class VerdictCard(Card):
         self.warnings = Banner()
         self.icons = ChartView(shell)
         super().__init__(" ", self.warnings, self.sentences, self.icons)
+        self.icons.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         self.body.setStretchFactor(self.icons, 1)
-        export = button(self.tr("Export…"), self.icons.export, "link")
-        self.header.addWidget(export, alignment=Qt.AlignmentFlag.AlignTop)
+        self._export = button(self.tr("Export…"), self.icons.export, "link")
+        self.header.addWidget(self._export, alignment=Qt.AlignmentFlag.AlignTop)
 
     def show_verdict(self, assessment: Assessment) -> None:
         verdict = assessment.verdict
@@ -30,8 +31,10 @@ class VerdictCard(Card):
         set_tone(self.title, "warning" if verdict.too_small and verdict.grade != "chance" else _TONES[verdict.grade])
         self.sentences.setText(("\n" if assessment.cutoff is None else " ").join(verdict.sentences))
         self.warnings.say("\n".join(verdict.warnings), "warning")
+        has_counts = "auc" in assessment.measures and not assessment.one_sided
         sick = None if assessment.cutoff is None else assessment.per_class[0]
-        self.icons.show_chart(icon_array(assessment, sick) if verdict.sentences else None)
+        self.icons.show_chart(icon_array(assessment, sick) if has_counts else None)
+        self._export.setVisible(has_counts)
 
 
 def beside(verdict: VerdictCard, first: Card, second: Card) -> QWidget:

@@ -98,7 +98,7 @@ def ask_passphrase(parent: QWidget, reason: str, *, new: bool = False) -> str | 
 def open_file(parent: QWidget, title: str, kinds: Sequence[str]) -> Path | None:
     """`kinds` are name filters, such as "Backups (*.zip)"."""
     filters = ";;".join([*kinds, translate("dialogs", "All files (*)")])
-    name, _ = QFileDialog.getOpenFileName(parent, title, str(_last_folder()), filters)
+    name, _ = QFileDialog.getOpenFileName(parent.window(), title, str(_last_folder()), filters)
     return _chosen(name)
 
 
@@ -112,7 +112,7 @@ def open_sheet(parent: QWidget, title: str) -> Path | None:
 def save_file(parent: QWidget, title: str, name: str, kinds: Sequence[str]) -> Path | None:
     """`name` has no suffix. The path comes back with one of those in `kinds`."""
     suggested = _last_folder() / re.sub(r'[<>:"/\\|?*\x00-\x1f]', " ", name).strip()[:100]
-    typed, kind = QFileDialog.getSaveFileName(parent, title, str(suggested), ";;".join(kinds))
+    typed, kind = QFileDialog.getSaveFileName(parent.window(), title, str(suggested), ";;".join(kinds))
     path = _chosen(typed)
     if path is None or path.suffix.lower() in _suffixes(" ".join(kinds)):
         return path
@@ -123,7 +123,7 @@ def save_file(parent: QWidget, title: str, name: str, kinds: Sequence[str]) -> P
 
 
 def _suffixes(kind: str) -> list[str]:
-    return re.findall(r"\*(\.\w+)", kind)
+    return re.findall(r"\*(\.[\w-]+)", kind)
 
 
 def _last_folder() -> Path:
