@@ -43,6 +43,8 @@ def test_the_window_shows_before_any_slow_library_loads():
 def test_every_page_fits_a_small_screen_names_its_fields_and_shows_plain_text(user, window):
     user.go("data", example=True)
     user.click("Train")
+    for tab in range(window.page.tabs.count() - 1):  # the last would start a comparison
+        window.page.tabs.setCurrentIndex(tab)
     for name in registry.PAGES:
         user.go(name)
     smallest = window.minimumSizeHint()

@@ -145,6 +145,27 @@ def test_the_report_is_written(user, page, tmp_path):
     assert "Diabetes" in (tmp_path / "report.html").read_text("utf-8")
 
 
+def test_training_shows_its_chart_and_progress_as_it_goes(user, make_sheet, monkeypatch):
+    seen, train = threading.Event(), trained_page.train
+
+    def train_and_pause(sheet, choices, progress):
+        training = train(sheet, choices, progress)
+        seen.wait(30)
+        return training
+
+    monkeypatch.setattr(trained_page, "train", train_and_pause)
+    user.go("data", path=make_sheet())
+    user.press("Train")
+    progress = user.window.page.progress
+    user.qtbot.waitUntil(
+        lambda: progress.bar.value() == 1000 and not progress.chart.view.image.isNull(), timeout=30_000
+    )
+    assert progress.isVisible()
+    seen.set()
+    user.wait()
+    assert user.window.page.tabs.isVisible()
+
+
 def test_fifty_cancelled_trainings_leak_nothing_and_keep_the_last_model(user, page, monkeypatch):
     window, model, learning, train = user.window, page.opened.model, threading.Semaphore(0), trained_page.train
     cancelled = threading.Semaphore(0)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QProgressBar, QWidget
 
 from desktop_app.charts.training import training_chart
@@ -11,6 +12,8 @@ from desktop_app.gui.widgets.chart import ChartCard
 from desktop_app.gui.widgets.panels import Card
 from desktop_app.progress import Step
 
+_REDRAW_MS = 200  # drawing takes the interpreter away from training
+
 
 class ProgressView(QWidget):
     def __init__(self, shell: Shell, cancel: Callable[[], None]) -> None:
@@ -19,6 +22,8 @@ class ProgressView(QWidget):
         self.stage = ElidedLabel("", "heading")
         self.bar = named(QProgressBar(textVisible=False, maximum=1000), self.tr("Progress of training"))
         self.chart = ChartCard(shell)
+        self._redraw = QTimer(self, singleShot=True, interval=_REDRAW_MS)
+        self._redraw.timeout.connect(lambda: self.chart.show_chart(training_chart(self._steps)))
         status = row(column(self.stage, self.bar), button(self.tr("Cancel"), cancel), spacing=20)
         self.setLayout(column(Card("", status), self.chart, spacing=12))
 
@@ -33,4 +38,5 @@ class ProgressView(QWidget):
         self.bar.setValue(round(1000 * step.fraction))
         if step.loss is not None or not self._steps:
             self._steps.append(step)
-            self.chart.show_chart(training_chart(self._steps))
+            if not self._redraw.isActive():
+                self._redraw.start()

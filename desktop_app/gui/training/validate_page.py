@@ -103,7 +103,9 @@ class ValidatePage(Page):
 
     def take_file(self, path: Path) -> bool:
         if self._has_model():
-            self._read(path)
+            assert self.opened is not None
+            self.shell.tasks.cancel(self._task)
+            self._task = read_matched(self, path, self.opened.model_id, self.opened.model.profiles, self._matched)
         return True
 
     def _list_models(self, wanted: int | None, entries: list[Entry]) -> None:
@@ -168,12 +170,7 @@ class ValidatePage(Page):
 
     def _choose(self) -> None:
         if self._has_model() and (path := dialogs.open_sheet(self, self.tr("Open patients with known outcomes"))):
-            self._read(path)
-
-    def _read(self, path: Path) -> None:
-        assert self.opened is not None
-        self.shell.tasks.cancel(self._task)
-        self._task = read_matched(self, path, self.opened.model_id, self.opened.model.profiles, self._matched)
+            self.take_file(path)
 
     def _matched(self, sheet: Sheet, mapping: ColumnMap) -> None:
         assert self.opened is not None
