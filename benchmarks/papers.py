@@ -18,13 +18,14 @@ from benchmarks import cohorts
 from benchmarks.cohorts import Cohort
 from desktop_app.evaluation import assess, cross_validate, evaluate, sample_patients
 from desktop_app.evaluation.baselines import BASELINES
+from desktop_app.models import predictor
 from desktop_app.models.boosted import Boosted
 from desktop_app.models.holdout import assign_folds
 from desktop_app.models.hybrid import Hybrid
-from desktop_app.models.network import FirstLayer, shared_margins, train_networks
+from desktop_app.models.network import shared_margins, train_networks
 from desktop_app.models.neurofuzzy import NeuroFuzzy
 from desktop_app.models.polynomial import Polynomial
-from desktop_app.models.search import MAX_WIDTH, settings_to_try
+from desktop_app.models.search import MAX_WIDTH, Problem, settings_to_try
 from desktop_app.progress import silent
 
 Record = dict[str, object]
@@ -50,11 +51,11 @@ def splits(cohort: Cohort, repeats: int) -> Iterator[tuple[Part, pd.DataFrame, n
 
 def every_setting(model: Polynomial, training: Part, X: pd.DataFrame) -> np.ndarray:
     """Settings × patients: the margins of all 20 networks, from which the paper picks by the test set."""
-    seen, unseen = (model.encoding.encode(model.inputs.values(table)) for table in (training[0], X))
-    layer, signs = FirstLayer.learn(seen, len(seen), MAX_WIDTH), 2.0 * training[1] - 1
-    tried = settings_to_try(None, None)
-    networks = train_networks(layer.nodes(seen), signs, np.ones(len(seen)), tried, MAX_WIDTH, silent)
-    return shared_margins(networks, layer.nodes(unseen))
+    encoding, (seen, y, patients) = model.encoding, training
+    problem = Problem.of(predictor.Cohort(encoding, model.inputs.values(seen), y, patients), MAX_WIDTH)
+    layer, sample = problem.whole()
+    networks = train_networks(sample, 2.0 * y - 1, settings_to_try(None, None), silent)
+    return shared_margins(networks, layer.nodes(encoding.encode(model.inputs.values(X))))
 
 
 def nlpnn(cohort: Cohort, repeats: int) -> Iterator[Record]:
@@ -66,10 +67,9 @@ def nlpnn(cohort: Cohort, repeats: int) -> Iterator[Record]:
             "NLPNN, tuned on test": (picked > 0, picked),
             "NLPNN": (model.decide(X), model.risks(X)[:, 1]),
         }
-        others = {key.upper(): baseline.learn for key, baseline in BASELINES.items()} | {"Hybrid": Hybrid.learn}
-        for name, learn in others.items():
-            risk = learn(*training).risks(X)[:, 1]
-            results[name] = (risk > 0.5, risk)
+        for key, baseline in BASELINES.items():
+            risk = baseline.learn(*training).risks(X)[:, 1]
+            results[key.upper()] = (risk > 0.5, risk)
         for name, (decided, score) in results.items():
             right = decided == y
             figures = {"accuracy": right.mean(), "AUC": roc_auc_score(y, score), "splits without error": right.all()}
