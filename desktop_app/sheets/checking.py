@@ -56,6 +56,7 @@ def _unread(profile: InputProfile, cells: Cells, numbers: Numbers) -> Iterator[D
     yield Doubt(rows(numbers.unreadable & ~garbled), "is not a number, so it counts as missing.")
     needed = f"the model's {profile.unit}" if profile.unit else "the other cells"
     yield Doubt(rows(numbers.other_unit), f"is in another unit than {needed}.", refuses=True)
+    yield Doubt(rows((numbers.sides != 0) & ~numbers.other_unit), "is read as that limit.", usable=True)
     if numbers.ambiguous:
         yield Doubt(rows(numbers.either_way), "may have a decimal or a thousands mark.", refuses=True)
 
@@ -69,12 +70,13 @@ def _believable(profile: InputProfile) -> tuple[float, float]:
     span = high - low or np.inf
     if low < 0:
         return low - 10 * span, high + 10 * span
-    factor = min(max(15 if can_soar(profile.name) else 4, (high / median) ** 2), 50) if median else 100
+    least_factor = 4 if rule.lowest is not None else 8 if low > 0.3 * median else 30
+    factor = min(max(least_factor, 15 * can_soar(profile.name), (high / median) ** 2), 100) if median else 100
     most = factor * high or np.inf
     counts = low <= 2 and median % 1 == 0 and high < 100
     if rule.lowest is None and not counts and low < median / 2 and high - median < 2 * (median - low):
         return low - span, most  # nothing shows that the measure stops at zero
-    return (0 if counts or low <= 0.3 * median else low / max(4, (median / low) ** 2)), most
+    return (0 if counts or low <= 0.3 * median else low / max(least_factor, (median / low) ** 3)), most
 
 
 def _out_of_range(profile: InputProfile, values: np.ndarray) -> Iterator[Doubt]:

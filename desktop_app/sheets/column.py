@@ -1,5 +1,6 @@
 """One typed column."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -23,6 +24,7 @@ KINDS: dict[Kind, str] = {
 }
 LEVEL_KINDS = ("ordinal", "nominal", "binary")
 _BARS = 16
+_PLAIN_CODE = re.compile("0|[1-9][0-9]{0,8}")
 
 
 @dataclass(frozen=True)
@@ -115,7 +117,9 @@ class Column:
         """Each cell as a number where it is a plain one, and otherwise as it is shown."""
         if self.numbers is None or self.blank_answer:
             cells = self.cells.as_text()
-            return np.array(cells.texts, dtype=object)[cells.codes]
+            coded = self.kind in (*LEVEL_KINDS, "numeric")
+            typed = [int(text) if coded and _PLAIN_CODE.fullmatch(text) else text for text in cells.texts]
+            return np.array(typed, dtype=object)[cells.codes]
         cells = self.cells
         shown = np.array([*cells.texts, ""], dtype=object)[cells.codes]
         values = self.numbers.values

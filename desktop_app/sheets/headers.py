@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from desktop_app.sheets.words import fold
 
+PATIENT_RANK = 3
 _PERSON = (
     r"patient(in|en)?s?|pat|pt|subject|subj|participant|person|client|study|paciente|paziente|pacjenta?|hasta"
     r"|пациента?|患者|病人"
@@ -24,9 +25,12 @@ _PATIENT_ID = re.compile(
 _RECORD_ID = re.compile(
     rf"id|uid|uuid|identifier|identifiant|ид|编号|序号|({_RECORD}) ?({_NUMBER}|name)|({_NUMBER}){_JOIN}({_RECORD})"
 )
-_FULL_NAME = re.compile(rf"(({_PERSON}|full) ?)?(name|nom|nombre|nome|naam|фио|姓名|氏名)|{_PERSON}")
-_NUMBERING = re.compile(rf"(^| )({_NUMBER}|index|idx)$|^(id|n|no|nr) (?!of|de)|编号|番号")
-_CODED = re.compile(r"(^| )(id|code|type|icd\d*|zip|postcode|site|centre|center|ward|region|race|ethnicity)$")
+_FULL_NAME = re.compile(
+    rf"(({_PERSON}|full) ?)?(name|nom|nombre|nome|naam|фио|姓名|氏名)|(?!pt$|pat$|study$)({_PERSON})"
+)
+_NUMBERING = re.compile(rf"(^| )({_NUMBER})$|^(index|idx)$|^(id|n|no|nr) (?!of|de)|编号|番号")
+_CODED = re.compile(r"(^| )(id|code|type|zip|postcode|site|centre|center|ward|region|race|ethnicity)$")
+_DIAGNOSES = re.compile(r"(diag|diagnosis|dx) ?(\d+|code)|icd ?\d*( \w+)?")
 _PROSE = re.compile(
     r"\b((first|last|given|family|middle|sur|fore|vor|nach) ?name|prenom|apellidos?|фамилия|имя|отчество|initials"
     r"|address|adresse|адрес|e ?mail|(tele)?phone|tel|telefono?|телефон|notes?|comments?|remarks?"
@@ -68,7 +72,7 @@ def id_rank(name: str) -> int:
     """How surely the name is that of a patient's ID: 3 certainly, 2 some record's ID, 1 a person's name, 0 not."""
     words = name_words(name)
     if _PATIENT_ID.fullmatch(words):
-        return 3
+        return PATIENT_RANK
     return 2 if _RECORD_ID.fullmatch(words) else 1 if _FULL_NAME.fullmatch(words) else 0
 
 
@@ -78,6 +82,10 @@ def names_numbering(name: str) -> bool:
 
 def names_codes(name: str) -> bool:
     return _CODED.search(name_words(name)) is not None
+
+
+def names_diagnoses(name: str) -> bool:
+    return _DIAGNOSES.fullmatch(name_words(name)) is not None
 
 
 def names_prose(name: str) -> bool:

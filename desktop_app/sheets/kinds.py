@@ -11,7 +11,7 @@ from desktop_app.sheets.column import Kind
 from desktop_app.sheets.dates import is_date, is_date_number, is_time
 from desktop_app.sheets.numbers import NumberScan, holds_pairs, parse_number, unit_key
 from desktop_app.sheets.plausibility import is_measure
-from desktop_app.sheets.words import UNDECIDED, fold, is_missing
+from desktop_app.sheets.words import NO, UNDECIDED, YES, fold, is_missing
 
 _SAMPLE = 100
 _MANY_NUMBERS = 8  # distinct numbers that make a column a measurement, whatever else was typed in it
@@ -56,6 +56,8 @@ def _holds_numbers(scan: NumberScan) -> bool:
 
 
 def _number_kind(name: str, scan: NumberScan, first: bool) -> Kind:
+    if headers.names_diagnoses(name):
+        return "nominal"
     stored = scan.cells.numbers
     if (stored is not None and (stored[:1000] % 1 > 0).any()) or (scan.decimal_votes and (scan.values % 1 > 0).any()):
         return "numeric"
@@ -66,14 +68,14 @@ def _number_kind(name: str, scan: NumberScan, first: bool) -> Kind:
     if headers.names_date(name) and _share(_sample(scan.cells), is_date_number) > 0.9:
         return "date"
     low, high = values.min(), values.max()
-    if low != high and low >= -1 and high <= 4 and ((values == low) | (values == high)).all():
+    if (low != high or low == 1) and low >= -1 and high <= 4 and ((values == low) | (values == high)).all():
         return "binary"
     if is_measure(name) or low < 0:
         return "numeric"
     if high < 20 and len(values) > 100 and not headers.names_codes(name):
         return "numeric"
     distinct = np.count_nonzero(np.diff(np.sort(values))) + 1
-    unique = distinct >= 0.9 * len(values)
+    unique = distinct >= 0.98 * len(values)
     if headers.names_numbering(name) and unique and (distinct >= 5 or first):
         return "id"
     padded = scan.cells.counts[np.add(scan.cells.search(r"\x000\d\d"), 1).astype(int)].sum() > 0.05 * len(values)
@@ -125,5 +127,12 @@ def propose(name: str, cells: Cells, first: bool) -> tuple[Kind, NumberScan | No
 
 def _is_answers(name: str, cells: Cells) -> bool:
     """Whether a name like “Patient” or “Admission code” heads a handful of answers that are given over and over."""
-    distinct = len(cells.as_text().texts) - 1
-    return headers.id_rank(name) < 3 and name.casefold() != "id" and distinct <= min(12, len(cells) / 10)
+    texts = cells.as_text().texts[1:]
+    distinct = len(texts)
+    if distinct <= 8 < len(cells) and all(fold(text) in YES | NO or is_missing(text) for text in texts):
+        return True  # PID is a disease too
+    return (
+        headers.id_rank(name) < headers.PATIENT_RANK
+        and name.casefold() != "id"
+        and distinct <= min(12, len(cells) / 10)
+    )

@@ -119,6 +119,7 @@ def choose_outcome(
         raise PolyclinicError(
             f"Every patient has the same outcome: “{name}” has only one class, {quoted(levels or read.levels)}. "
             "A model needs both sick and healthy patients."
+            + (" If a blank means healthy, declare it an answer." if read.missing else "")
         )
     if absent := [level for level, place in places.items() if place is None or place < 0]:
         raise PolyclinicError(f"“{name}” has no answer {quoted(absent)}. Its answers are {quoted(read.levels, 20)}.")

@@ -38,6 +38,7 @@ _DERIVED = (
     r"change|diff\w*|delta|gain|loss|lost|z|sds|score|centile|percentile|ratio|log|dose|dosage|units|urine|urinary|sd"
     r"|variability|number|num|count of|times|per day|days|weeks|months|duration|since|at|first|onset|gestational|drop"
     r"|cig\w*|pack\w*|smok\w*|alcohol|drinks|pregnanc\w*|minutes|hours|meds|medications?"
+    r"|scale|grade|apgar|mmse|moca|barthel"
 )
 _CODES = np.array(
     [
@@ -168,15 +169,18 @@ def judge(name: str, ordered: np.ndarray) -> Plausible:
     positive = real[np.searchsorted(real, 0, "right") :]
     zeros = _count(real, 0)
     negatives = len(real) - len(positive) - zeros
-    if distinct < _FEWEST_DISTINCT or not len(positive) or negatives > 0.05 * len(real) or _has(_DERIVED, name):
+    if not len(positive) or negatives > 0.05 * len(real) or _has(_DERIVED, name):
         return Plausible(tuple(codes))
     limits = _known_limits(name, positive)
+    if distinct < _FEWEST_DISTINCT and not (limits and quantile(positive, 0.5) > 30):
+        return Plausible(tuple(codes))
     low, median, high = (quantile(positive, share) for share in (0.02, 0.5, 0.98))
     spread = (quantile(positive, 0.75) - quantile(positive, 0.25)) / 1.35
     clear_of_zero = len(positive) >= 20 and low > 0.3 * median and median > 3.3 * spread
+    clear_of_zero &= quantile(positive, 0.002) > 0.15 * median
     is_age = _has(_MEASURES[0][0], name)
     named = is_measure(name) and not is_age
-    if zeros and (named or (clear_of_zero and zeros < len(positive))):
+    if zeros and ((named and (limits or zeros < 3 * len(positive))) or (clear_of_zero and zeros < len(positive))):
         codes.append(0.0)
     if limits:
         return Plausible(tuple(codes), float(limits[0]), float(limits[1]))

@@ -12,7 +12,7 @@ from desktop_app.sheets.column import KINDS, LEVEL_KINDS, Column, Kind
 from desktop_app.sheets.columns import Marks, read_column
 from desktop_app.sheets.findings import Finding, quoted
 from desktop_app.sheets.formats.grid import ReadOptions
-from desktop_app.sheets.headers import find_name, id_rank
+from desktop_app.sheets.headers import PATIENT_RANK, find_name, id_rank
 from desktop_app.sheets.levels import find_levels
 from desktop_app.sheets.numbers import parse_number
 from desktop_app.sheets.repeats import first_copies, first_visits, join_groups, repeat_findings
@@ -132,7 +132,9 @@ def _ordered(column: Column, order: Sequence[str]) -> Column:
 def patient_groups(sheet: Sheet, id_column: str | None) -> np.ndarray | None:
     """A code for each row, shared by a patient's visits and by copies of a row. None if no two rows share one."""
     labels = sheet.copies
-    if id_column:
-        labels = join_groups(labels, first_visits(sheet.column(id_column)))
+    chosen = [sheet.column(id_column)] if id_column else []
+    # Rows may be named by their visit while another column still names the patient.
+    for column in {*chosen, *(c for c in sheet.columns if c.kind == "id" and id_rank(c.name) == PATIENT_RANK)}:
+        labels = join_groups(labels, first_visits(column))
     distinct, codes = np.unique(labels, return_inverse=True)
     return codes if len(distinct) < sheet.rows else None

@@ -5,6 +5,7 @@ import math
 import re
 import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from numbers import Real
 from xml.sax.saxutils import escape
 
@@ -49,14 +50,17 @@ _FIXED_PARTS = {
 }
 
 
-def table_bytes(table: Mapping[str, Sequence | np.ndarray], suffix: str, progress: Progress = silent) -> bytes:
-    """Texts stay texts and numbers numbers. None and NaN are blank."""
+def table_bytes(
+    table: Mapping[str, Sequence | np.ndarray], suffix: str, progress: Progress = silent, decimal: str = "."
+) -> bytes:
+    """Texts stay texts and numbers numbers. None and NaN are blank. `decimal` is the locale's mark, for CSV."""
     columns = [c if isinstance(c, np.ndarray) else np.array(c, dtype=object) for c in table.values()]
     if suffix.lower() == ".xlsx":
         return _xlsx(list(table), columns, progress)
     if suffix.lower() == ".csv":
-        lines = ("\r\n".join(map(",".join, rows)) + "\r\n" for rows in _blocks(columns, _csv_cell, progress))
-        header = ",".join(map(_csv_cell, table)) + "\r\n"
+        join, write = (";" if decimal == "," else ",").join, partial(_csv_cell, decimal=decimal)
+        lines = ("\r\n".join(map(join, rows)) + "\r\n" for rows in _blocks(columns, write, progress))
+        header = join(map(write, table)) + "\r\n"
         # Without the byte order mark, Excel reads the file in the local code page.
         return b"".join([header.encode("utf-8-sig", "replace"), *(line.encode("utf-8", "replace") for line in lines)])
     raise PolyclinicError(f"A table is saved as .xlsx or .csv, not as “{suffix}”.")
@@ -85,10 +89,10 @@ def _plain(value: object) -> tuple[str, bool]:
     return "" if value is None else str(value), False
 
 
-def _csv_cell(value: object) -> str:
+def _csv_cell(value: object, decimal: str) -> str:
     text, is_number = _plain(value)
     if is_number:
-        return text
+        return text.replace(".", ",") if decimal == "," else text
     if text.lstrip()[:1] in tuple("=+-@＝＋－＠") and not re.fullmatch(r"-\d+([.,]\d+)?", text):
         text = "'" + text
     # An Excel that splits at semicolons or tabs would start a new cell after one.

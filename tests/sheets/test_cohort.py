@@ -128,6 +128,11 @@ def test_visits_and_copies_share_a_group(read, clinic):
     assert found == {"duplicates": [1, 60], "repeat_visits": [0, 1]}
 
 
+def test_visits_are_grouped_by_patient_when_rows_are_named_by_visit(table):
+    sheet = table({"Visit ID": ["V1", "V2", "V3"], "Patient ID": [5, 6, 5], "Lab": [1.5, 2.5, 3.5]})
+    assert patient_groups(sheet, "Visit ID").tolist() == [0, 1, 0]
+
+
 @pytest.mark.parametrize("times", [2, 10])
 def test_copies_are_grouped_without_an_id(table, times):
     sheet = table({name: np.tile(NOISE[n][:40], times) for n, name in enumerate("AB")})

@@ -31,6 +31,10 @@ def test_csv_defuses_formulas():
     ]
 
 
+def test_csv_follows_a_locale_with_decimal_commas():
+    assert table_bytes({"ID": ["1.5"], "Risk": [0.25]}, ".csv", decimal=",").endswith(b"ID;Risk\r\n1.5;0,25\r\n")
+
+
 @pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
 def test_a_written_sheet_reads_back_the_same(read, clinic, same_as_clean, suffix):
     same_as_clean(read(table_bytes(read(clinic).table(), suffix)))

@@ -15,7 +15,7 @@ from desktop_app.errors import PolyclinicError
 from desktop_app.progress import Progress, part
 from desktop_app.sheets.cells import Cells, CellsBuilder
 from desktop_app.sheets.formats.grid import damaged
-from desktop_app.sheets.headers import id_rank, names_codes, names_numbering
+from desktop_app.sheets.headers import id_rank, names_codes, names_diagnoses, names_numbering
 from desktop_app.sheets.limits import check_cell_length, check_shape
 from desktop_app.sheets.threads import THREADS, awaited, for_each
 
@@ -75,7 +75,10 @@ def plan_columns(head: list[list[str]], separator: str) -> Plan:
     for index, (column, sample) in enumerate(zip(columns, samples, strict=True)):
         if decimal and proven in ([], [decimal]) and plain.fullmatch(sample):
             titles = {text for text in column[:TOP_LINES] if text[:1].isalpha()}
-            coded = any(id_rank(title) or names_numbering(title) or names_codes(title) for title in titles)
+            coded = any(
+                id_rank(title) or names_numbering(title) or names_codes(title) or names_diagnoses(title)
+                for title in titles
+            )
             if not coded and (index or decimal in sample):
                 numbers.add(index)
                 continue
@@ -116,7 +119,7 @@ def _parse(block: bytes, separator: str, width: int, plan: Plan) -> list[_Piece]
             dtype={i: plan.short.get(i, "object") for i in range(width) if i not in plan.numbers},
             decimal=plan.decimal,
             keep_default_na=False,
-            na_values=cast("dict", dict.fromkeys(plan.numbers, _GAPS)),
+            na_values=dict.fromkeys(plan.numbers, _GAPS),
             skip_blank_lines=False,
             skipinitialspace=b'"' in block and f'{separator} "'.encode() in block,
             low_memory=False,

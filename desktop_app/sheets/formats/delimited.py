@@ -56,13 +56,16 @@ def _find_separator(text: str) -> str:
 
 
 def _as_utf8(data: bytes, encoding: str, progress: Progress) -> bytes:
-    if codecs.lookup(encoding).name == "utf-8" and data.isascii():
+    already = codecs.lookup(encoding).name == "utf-8"
+    if already and data.isascii():
         return data
-    decoder, parts = codecs.getincrementaldecoder(encoding)(), []
+    decoder, result = codecs.getincrementaldecoder(encoding)(), io.BytesIO()
     for start in range(0, len(data), _HEAD_BYTES):
         progress(Step(0))
-        parts.append(decoder.decode(data[start : start + _HEAD_BYTES], start + _HEAD_BYTES >= len(data)).encode())
-    return b"".join(parts).removeprefix(codecs.BOM_UTF8)
+        text = decoder.decode(data[start : start + _HEAD_BYTES], start + _HEAD_BYTES >= len(data))
+        if not already:
+            result.write(text.encode())
+    return (data if already else result.getvalue()).removeprefix(codecs.BOM_UTF8)
 
 
 def _check_quotes(columns: list[Cells], separator: str, width: int) -> None:
@@ -113,6 +116,8 @@ def read_delimited(data: bytes, encoding: str, options: ReadOptions, progress: P
     widths = tuple(map(len, head))
     check_shape(len(head), max(widths, default=1))
     plan = plan_columns(head[:-1], separator) if len(data) > _SHORT_FILE and separator != " " else Plan()
+    if options.decimal not in (None, plan.decimal):
+        plan = Plan()
     columns = read_columns(data, separator, max((1, *widths)), plan, progress)
     if len(columns) == 1 and options.separator is None and len(head) > 1 and re.search("[,;].*[,;]", "".join(head[0])):
         lines = "\n".join(columns[0].shown(row) for row in range(len(columns[0])))
