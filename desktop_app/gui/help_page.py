@@ -21,7 +21,7 @@ def _read_guide(scale: float) -> tuple[str, dict[str, QImage]]:
     text = _LINK.sub(r"\1", bundled("guide.md").read_text(encoding="utf-8"))
     pictures = {}
     for name in _PICTURE.findall(text):
-        picture = QImage(str(bundled(name)))
+        picture = QImage(str(bundled(name))).convertToFormat(QImage.Format.Format_RGB32)
         width = min(picture.width(), _PICTURE_WIDTH) * scale
         pictures[name] = picture.scaledToWidth(round(width), Qt.TransformationMode.SmoothTransformation)
         pictures[name].setDevicePixelRatio(scale)

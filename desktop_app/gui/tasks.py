@@ -3,7 +3,7 @@
 Work runs on a plain Python thread and must not touch any Qt object. Its callbacks run on the window's thread.
 """
 
-import time
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
@@ -17,8 +17,7 @@ from desktop_app.progress import Progress, Step
 
 T = TypeVar("T")
 
-_POLL_MS = 10
-_SECONDS_BETWEEN_STEPS = 0.04
+_POLL_MS = 15
 _NOT_STARTED = Step(0.0)
 
 
@@ -42,16 +41,12 @@ class _Watch:
 
     def __init__(self) -> None:
         self.cancelled = False
-        self.steps: list[Step] = []
-        self._last = 0.0
+        self.steps: deque[Step] = deque()
 
     def __call__(self, step: Step) -> None:
         if self.cancelled:
             raise Cancelled
-        now = time.monotonic()
-        if step.stage or step.loss is not None or now - self._last > _SECONDS_BETWEEN_STEPS:
-            self._last = now
-            self.steps.append(step)
+        self.steps.append(step)
 
 
 class TaskRunner(QObject):
@@ -158,8 +153,8 @@ class TaskRunner(QObject):
             self._finished.emit()
 
     def _advance(self, task: Task) -> None:
-        steps = [task.watch.steps.pop(0) for _ in range(len(task.watch.steps))]
-        for step in steps:
+        steps = [task.watch.steps.popleft() for _ in range(len(task.watch.steps))]
+        for step in (step for step in steps if step.stage or step.loss is not None or step is steps[-1]):
             task.step = Step(step.fraction, step.stage or task.step.stage, step.loss)
             if task.stepped and shiboken6.isValid(task.owner):
                 task.stepped(task.step)
