@@ -46,6 +46,8 @@ class _Habits:
         return sum(not parse_number(text) and not is_missing(text) for text in self.texts) > 0.8 * len(self._rows)
 
     def fits(self, text: str) -> bool:
+        if self.numbered and re.fullmatch(r"[A-Za-z]+[-_/]?\d+\w*", text):
+            return True  # an ID in another style
         return is_missing(text) or _shape(text) in self._shapes or text in self.texts
 
 

@@ -95,7 +95,9 @@ def _layout_findings(grid: Grid, header: Header, skipped: np.ndarray, names: lis
     if header.row is None:
         yield Finding("layout", None, "No header row was found, so the columns are named by letter.", serious=True)
     elif any(cells.codes[: header.row].any() for cells in grid.columns):
-        yield Finding("layout", None, f"The header is in row {header.row + 1}. The rows above it are not patients.")
+        full = sum(cells.codes[: header.row] != 0 for cells in grid.columns) > 0.7 * len(names)
+        message = f"The header is in row {header.row + 1}. The rows above it are not patients."
+        yield Finding("layout", None, message, serious=int(np.count_nonzero(full)) > 1)
     if len(skipped):
         firsts = (next(text for cells in grid.columns if (text := cells.shown(row))) for row in skipped[:20])
         examples = quoted(text for text in dict.fromkeys(firsts) if text != UNSAVED_FORMULA)

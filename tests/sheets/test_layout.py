@@ -61,8 +61,8 @@ def test_subtotals_and_page_titles_among_the_patients(read, clinic, same_as_clea
 
 
 def test_patients_with_almost_nothing_filled_in_stay(read, clinic):
-    sheet = read([*clinic, ["09999"], ["", "", "47", "", "", "5.5", "", ""], ["X-12", "", "50", "F"]])
-    assert sheet.rows == 63
+    sheet = read([*clinic, ["09999"], ["", "", "47", "", "", "5.5", "", ""], ["X-12", "", "50", "F"], ["NEW7"]])
+    assert sheet.rows == 64
 
 
 def test_an_answer_or_a_name_may_look_like_a_total(table):

@@ -119,7 +119,7 @@ def _parse(block: bytes, separator: str, width: int, plan: Plan) -> list[_Piece]
             dtype={i: plan.short.get(i, "object") for i in range(width) if i not in plan.numbers},
             decimal=plan.decimal,
             keep_default_na=False,
-            na_values=dict.fromkeys(plan.numbers, _GAPS),
+            na_values=dict.fromkeys(cast("frozenset[str]", plan.numbers), _GAPS),  # positions serve as names
             skip_blank_lines=False,
             skipinitialspace=b'"' in block and f'{separator} "'.encode() in block,
             low_memory=False,
