@@ -11,14 +11,12 @@ from desktop_app.clinic.model import Model, patient_key
 from desktop_app.clinic.recall import check_recall_path, export_recall_list
 from desktop_app.errors import PolyclinicError
 from desktop_app.evaluation import counted, percent
-from desktop_app.files import protect
 from desktop_app.reports.document import Table
 from desktop_app.sheets import Sheet, match_patients
 
 
 def run(args: Namespace) -> Answer:
     model, _ = open_model(args)
-    protect(args.model_file)
     sheet = open_sheet(args)
     if args.output:
         check_recall_path(args.output, model)

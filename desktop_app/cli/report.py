@@ -4,7 +4,6 @@ from desktop_app.charts.catalogue import model_charts
 from desktop_app.cli.console import Answer, Part
 from desktop_app.cli.passphrases import open_model
 from desktop_app.cli.results import assessment_data, assessment_parts, model_data, save_charts
-from desktop_app.files import protect
 from desktop_app.reports.model_report import model_report
 from desktop_app.reports.model_tables import cohort_table, rules_table
 from desktop_app.reports.saving import save_document
@@ -12,7 +11,6 @@ from desktop_app.reports.saving import save_document
 
 def run(args: Namespace) -> Answer:
     model, _ = open_model(args)
-    protect(args.model_file)
     if args.output:
         save_document(model_report(model), args.output, args.progress)
         parts: list[Part] = [f"Saved the report as {args.output}."]

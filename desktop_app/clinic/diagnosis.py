@@ -180,11 +180,11 @@ def _diagnose(model: Model, patients: Patients, sheet: Sheet | None, explained: 
 
 def _batches(rows: np.ndarray, progress: Progress) -> Iterator[np.ndarray]:
     """Batches grow for as long as they stay quick, so that Cancel is prompt whatever the model's speed."""
-    start, size = 0, 32
+    start, size = 0, 256
     while start < len(rows):
         progress(Step(start / len(rows), "Estimating risks"))
-        began = time.perf_counter()
+        began = time.process_time()
         yield rows[start : start + size]
         start += size
-        if time.perf_counter() - began < 0.08:
+        if time.process_time() - began < 0.08:
             size *= 2

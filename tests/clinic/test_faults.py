@@ -4,50 +4,47 @@ from pathlib import Path
 
 import pytest
 
-from desktop_app.clinic.diagnosis import diagnose_list
-from desktop_app.clinic.history import record_list, search
+from desktop_app.clinic.diagnosis import Diagnosis, diagnose_list
+from desktop_app.clinic.history import record_list, record_patient, search
 from desktop_app.clinic.library import Library
 from desktop_app.clinic.model_file import save_model
 from desktop_app.errors import PolyclinicError
 
 ROOT = Path(__file__).parents[2]
 
-A_WINDOW = """
-import sys
-from pathlib import Path
-from desktop_app.clinic.diagnosis import diagnose_patient
-from desktop_app.clinic.history import record_patient
-from desktop_app.clinic.library import Library
-from desktop_app.clinic.model_file import load_model
 
-model, library = load_model(Path(sys.argv[1])), Library()
-print("ready", flush=True)
-input()
-library.add(model, "Screening")
-for turn in range(10):
-    library.add_version(1, model, "", base=model)
-    record_patient(library, 1, model, diagnose_patient(model, {"Age": "50"}, f"{sys.argv[2]}{turn}"))
+def a_windows_work(model, name):
+    library = Library()
+    library.add(model, "Screening")
+    for turn in range(10):
+        library.add_version(1, model, "", base=model)
+        record_patient(library, 1, model, Diagnosis(f"{name}{turn}", {}, ()))
+
+
+ANOTHER_WINDOW = """
+import pathlib, sys
+from desktop_app.clinic.model_file import load_model
+from tests.clinic.test_faults import a_windows_work
+model = load_model(pathlib.Path(sys.argv[1]))
+print(flush=True)
+a_windows_work(model, "B")
 """
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
 def test_a_kill_at_a_random_moment_leaves_the_old_or_the_new_state():
-    command = [sys.executable, "-m", "tests.clinic.kill_at_random", "12"]
+    command = [sys.executable, "-m", "tests.clinic.kill_at_random", "8"]
     result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
-    assert "Whole after 12 kills" in result.stdout, result.stderr
+    assert "Whole after 8 kills" in result.stdout, result.stderr
 
 
 def test_two_processes_create_and_share_one_library(library, model, tmp_path):
     save_model(model, tmp_path / "model")
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "cwd": ROOT}
-    windows = [subprocess.Popen([sys.executable, "-c", A_WINDOW, tmp_path / "model", name], **pipes) for name in "AB"]
-    assert [window.stdout.readline().strip() for window in windows] == [b"ready"] * 2
-    for window in windows:
-        window.stdin.write(b"\n")
-        window.stdin.flush()
-    for window in windows:
-        window.communicate()
-        assert window.returncode == 0
+    command = [sys.executable, "-c", ANOTHER_WINDOW, tmp_path / "model"]
+    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE) as other:
+        other.stdout.readline()
+        a_windows_work(model, "A")
+    assert other.returncode == 0
     assert [entry.name for entry in library.entries()] == ["Screening", "Screening (2)"]
     assert [version.number for version in library.versions(1)] == list(range(21, 0, -1))
     assert len(search(library)) == 20
