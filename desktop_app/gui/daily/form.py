@@ -7,7 +7,7 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QGridLayout, QLineEdit, QWidget
 
 from desktop_app.gui.daily.wording import caption, usual_range
-from desktop_app.gui.widgets.basics import Choice, ElidedLabel, Label, Tone, clear, column, row, scrolled, set_tone, tip
+from desktop_app.gui.widgets.basics import Choice, Label, Tone, clear, column, row, scrolled, set_tone, tip
 from desktop_app.sheets import Concern, InputProfile
 
 _ACROSS = 2
@@ -30,9 +30,14 @@ class Field(QWidget):
             self.editor = QLineEdit(maxLength=60)
             self.editor.textChanged.connect(self._announce)
         self.editor.setAccessibleName(caption(profile))
-        heading = row(ElidedLabel(caption(profile)), Label(usual_range(profile), "small"), spacing=6)
-        heading.setStretch(0, 1)
-        self.setLayout(column(heading, self.editor, spacing=3))
+        # The name wraps, since cutting it short would hide its unit.
+        name = Label(caption(profile), wrap=True)
+        name.setAlignment(Qt.AlignmentFlag.AlignBottom)
+        entry = row(self.editor, even=True)
+        if not profile.levels:
+            entry.addWidget(Label(usual_range(profile), "small", wrap=True), 1)
+        self.setLayout(layout := column(name, entry, spacing=3))
+        layout.setStretch(0, 1)
 
     def show_text(self, text: str) -> None:
         with QSignalBlocker(self.editor):
@@ -68,7 +73,9 @@ class InputForm(QWidget):
         self._profiles: Sequence[InputProfile] = ()
         self._typed: dict[str, str] = {}
         self._concerns: Sequence[Concern] = ()
-        self._grid = QGridLayout(horizontalSpacing=16, verticalSpacing=9)
+        self._grid = QGridLayout()
+        self._grid.setHorizontalSpacing(16)
+        self._grid.setVerticalSpacing(9)
         self._grid.setContentsMargins(0, 0, 4, 0)
         self._area = scrolled(column(self._grid, None))
         self._area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -92,7 +99,7 @@ class InputForm(QWidget):
         self._area.verticalScrollBar().setValue(0)
 
     def mark(self, concerns: Sequence[Concern]) -> None:
-        changed = {concern.column for concern in (*self._concerns, *concerns)}
+        changed = {concern.column for concern in (*self._concerns, *concerns) if concern.column}
         self._concerns = concerns
         for name in changed & self.fields.keys():
             self._mark(name)

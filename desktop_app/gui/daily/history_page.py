@@ -17,7 +17,7 @@ from desktop_app.gui.daily.record_card import RecordCard
 from desktop_app.gui.daily.wording import day_and_time, decimal_mark, result_text, share_text
 from desktop_app.gui.page import Shell
 from desktop_app.gui.widgets import dialogs
-from desktop_app.gui.widgets.basics import Choice, Label, Tone, boxed, button, column, fill, row
+from desktop_app.gui.widgets.basics import Choice, Label, Tone, boxed, button, column, fill, named, row
 from desktop_app.gui.widgets.panels import EmptyState
 from desktop_app.gui.widgets.table import Table
 from desktop_app.sheets import Sheet, read_sheet
@@ -30,7 +30,7 @@ class HistoryPage(LibraryPage):
     def __init__(self, shell: Shell) -> None:
         super().__init__(shell, self.tr("History"), "history")
         self.records: list[Record] = []
-        self.search = QLineEdit(accessibleName=self.tr("Search the history"), clearButtonEnabled=True)
+        self.search = named(QLineEdit(clearButtonEnabled=True), self.tr("Search the history"))
         self.search.setPlaceholderText(self.tr("Patient ID, login or result"))
         states = [(self.tr("Any outcome"), None), (self.tr("Not confirmed"), False), (self.tr("Confirmed"), True)]
         self.state = Choice(self.tr("Confirmed or not"), states)
@@ -117,7 +117,7 @@ class HistoryPage(LibraryPage):
         return "warning" if record.risk is None else "danger" if record.flagged else ""
 
     def _describe(self) -> None:
-        self.card.show_record(self.chosen and self.chosen.model, self._record())
+        self.card.show_record(self.chosen.model if self.chosen else None, self._record())
 
     def _open(self) -> None:
         if record := self._record():
@@ -152,10 +152,9 @@ class HistoryPage(LibraryPage):
 
     def _import(self, sheet: Sheet) -> None:
         if dialogs.run(dialog := OutcomeColumnsDialog(self, self.current.model, sheet)):
-            work = partial(
-                import_outcomes, Library(), self.current.id, sheet, dialog.patient.value, dialog.outcome.value
-            )
-            self.shell.tasks.start(self, self.tr("Importing"), lambda _: work(), self._imported, cancellable=False)
+            columns = dialog.patient.value, dialog.outcome.value
+            work = partial(import_outcomes, Library(), self.current.id, sheet, *columns)
+            self.shell.tasks.start(self, self.tr("Importing the outcomes"), work, self._imported)
 
     def _imported(self, imported: Imported) -> None:
         self._find(self._record())

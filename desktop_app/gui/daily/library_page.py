@@ -39,7 +39,7 @@ def _read(wanted: int) -> tuple[list[Entry], Chosen | None]:
     library = Library()
     entries = library.entries()
     entry = next((entry for entry in entries if entry.id == wanted), entries[0] if entries else None)
-    return entries, entry and Chosen(entry, library.load(entry.id, entry.version))
+    return entries, Chosen(entry, library.load(entry.id, entry.version)) if entry else None
 
 
 class LibraryPage(Page):
@@ -128,12 +128,13 @@ class LibraryPage(Page):
             wanted, then = present, None
         if wanted != present:
             self.show_blank()
-        work, done = partial(_read, wanted), lambda read: self._loaded(*read, model_id, then)
-        self.shell.tasks.refresh(self.models, work, done, failed=self._unreadable)
+        done = partial(self._loaded, model_id, then)
+        self.shell.tasks.refresh(self.models, partial(_read, wanted), done, failed=self._unreadable)
 
     def _loaded(
-        self, entries: list[Entry], chosen: Chosen | None, asked: int | None, then: Callable[[], object] | None
+        self, asked: int | None, then: Callable[[], object] | None, read: tuple[list[Entry], Chosen | None]
     ) -> None:
+        entries, chosen = read
         self.models.offer((entry.name, entry.id) for entry in entries)
         self.models.select(chosen and chosen.id)
         self.models.setVisible(bool(entries))

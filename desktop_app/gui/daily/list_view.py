@@ -13,7 +13,7 @@ from desktop_app.clinic.selection import Added, Selection, notes, select_rows
 from desktop_app.evaluation import percent
 from desktop_app.gui.daily.wording import local, result_text
 from desktop_app.gui.page import Shell
-from desktop_app.gui.widgets.basics import Choice, ElidedLabel, Label, Tone, boxed, button, column, row, scrolled
+from desktop_app.gui.widgets.basics import Choice, ElidedLabel, Label, Tone, boxed, button, column, named, row, scrolled
 from desktop_app.gui.widgets.chart import ChartCard
 from desktop_app.gui.widgets.panels import Card
 from desktop_app.gui.widgets.table import Table
@@ -35,7 +35,7 @@ class ListView(QWidget):
         self._shell = shell
         self._risk = self.rows = np.empty(0)
         self._own: list[int] = []  # the sheet's columns that follow the added ones
-        self.search = QLineEdit(placeholderText=self.tr("Find a patient"), accessibleName=self.tr("Find a patient"))
+        self.search = named(QLineEdit(placeholderText=self.tr("Find a patient")), self.tr("Find a patient"))
         self.search.setClearButtonEnabled(True)
         self.which = Choice(self.tr("Which patients to show"))
         self.which.setMinimumContentsLength(18)

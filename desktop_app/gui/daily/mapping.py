@@ -34,7 +34,8 @@ class MappingDialog(dialogs.Form):
         self.choices: dict[str, Choice] = {}
         self._samples: dict[str, Label] = {}
         options = [(self.tr("This file does not have it"), None), *((name, name) for name in free)]
-        grid = QGridLayout(horizontalSpacing=16, verticalSpacing=10)
+        grid = QGridLayout()
+        grid.setSpacing(12)
         grid.setContentsMargins(0, 0, 8, 0)
         grid.addWidget(Label(self.tr("The model needs"), "strong"), 0, 0)
         grid.addWidget(Label(self.tr("Column in this file"), "strong"), 0, 1)

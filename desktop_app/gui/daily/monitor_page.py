@@ -92,8 +92,10 @@ class MonitorPage(LibraryPage):
         self.show_view(self._content, {})
 
     def _figures(self, monitoring: Monitoring) -> Table:
-        header = (self.tr("Month"), self.tr("Diagnoses"), self.tr("Confirmed"), self.tr("Called back"))
-        header += (self.tr("Expected"), self.tr("Happened"), self.tr("AUC"))
+        header = (
+            *(self.tr("Month"), self.tr("Diagnoses"), self.tr("Confirmed"), self.tr("Called back")),
+            *(self.tr("Expected"), self.tr("Happened"), self.tr("AUC")),
+        )
         rows = tuple(
             (
                 *(f"{period.start:%Y-%m}", f"{period.diagnosed:,}", f"{period.confirmed:,}"),

@@ -22,7 +22,7 @@ from desktop_app.gui.daily.result_card import ResultCard
 from desktop_app.gui.daily.wording import decimal_mark, is_doubtful
 from desktop_app.gui.page import Shell
 from desktop_app.gui.widgets import dialogs
-from desktop_app.gui.widgets.basics import Label, boxed, button, fill, row, tip
+from desktop_app.gui.widgets.basics import Label, boxed, button, fill, named, row, tip
 from desktop_app.gui.widgets.panels import Banner, Card
 from desktop_app.sheets import Concern
 
@@ -37,9 +37,10 @@ class PatientPage(LibraryPage):
         self._kept: Visit | None = None  # as it was opened, saved or printed
         self._previous: Visit | None = None
         self._owner = ""  # the ID that the values were given under
-        self.patient_id = QLineEdit(accessibleName=self.tr("Patient ID"), maxLength=200)
+        self.patient_id = named(QLineEdit(maxLength=200), self.tr("Patient ID"))
         self.patient_id.setPlaceholderText(self.tr("needed to confirm the outcome later"))
         self.patient_id.textChanged.connect(self._change_id)
+        self.patient_id.editingFinished.connect(self._claim)
         self.patient_id.returnPressed.connect(self.focusNextChild)
         self.form = InputForm(after=self.patient_id)
         self.form.changed.connect(self._change_value)
@@ -105,10 +106,11 @@ class PatientPage(LibraryPage):
     def _bring_back(self) -> None:
         self.visit, self._kept, self._previous = self._previous or self.visit, None, None
         self._fill()
+        self.patient_id.setFocus()
         self._owner = ""  # so that a slip in the ID can be mended
 
     def _fill(self) -> None:
-        self._owner = self.visit.patient_id if self.visit.typed else ""
+        self._claim()
         if self.patient_id.text() != self.visit.patient_id:
             with QSignalBlocker(self.patient_id):
                 self.patient_id.setText(self.visit.patient_id)
@@ -116,6 +118,9 @@ class PatientPage(LibraryPage):
         self.form.show_values(self.visit.typed)
         self.result.show_nothing()
         self._estimate()
+
+    def _claim(self) -> None:
+        self._owner = self.visit.patient_id if self.visit.typed else ""
 
     def _change_id(self, text: str) -> None:
         """Values that were given under one ID never pass to another."""
@@ -128,7 +133,7 @@ class PatientPage(LibraryPage):
 
     def _change_value(self, name: str, text: str) -> None:
         self.visit = self.visit.with_value(name, text)
-        self._owner = self.visit.patient_id
+        self._claim()
         self._undo.hide()
         self._estimate()
 
@@ -173,7 +178,8 @@ class PatientPage(LibraryPage):
 
         def keep() -> None:
             if self._kept is began:
-                self._kept, self._owner = visit, self.visit.patient_id
+                self._kept = visit
+                self._claim()
 
         return keep
 

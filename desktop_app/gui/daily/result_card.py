@@ -16,7 +16,7 @@ from desktop_app.gui.widgets.basics import Label, Tone, boxed, column, row, scro
 from desktop_app.gui.widgets.chart import ChartView
 from desktop_app.gui.widgets.panels import Banner, Card
 
-_STRIP_HEIGHT, _BARS_HEIGHT = 76, 140
+_STRIP_HEIGHT, _BARS_HEIGHT = 86, 140
 _MOST_WARNINGS = 8
 
 

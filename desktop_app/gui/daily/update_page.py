@@ -10,41 +10,19 @@ from desktop_app.clinic.cases import Confirmed, confirmed_outcomes
 from desktop_app.clinic.labelled import labelled
 from desktop_app.clinic.library import Library
 from desktop_app.clinic.updating import Update, update
-from desktop_app.evaluation import Assessment
 from desktop_app.gui.daily.library_page import LibraryPage
 from desktop_app.gui.daily.mapping import ColumnMap, read_matched
-from desktop_app.gui.daily.wording import share_text
 from desktop_app.gui.page import Shell
 from desktop_app.gui.tasks import Task
-from desktop_app.gui.training.details import Views
+from desktop_app.gui.training.details import LazyTabs, Views
 from desktop_app.gui.training.outcome_picker import ask_outcome
+from desktop_app.gui.training.verdict_card import VerdictCard
 from desktop_app.gui.widgets import dialogs
-from desktop_app.gui.widgets.basics import Label, boxed, button, column, fill, row
-from desktop_app.gui.widgets.panels import Banner, Card, EmptyState, Stat
+from desktop_app.gui.widgets.basics import Label, boxed, button, column, fill, row, scrolled
+from desktop_app.gui.widgets.panels import Banner, EmptyState
 from desktop_app.progress import Progress, part
 from desktop_app.reports.tables import update_table
 from desktop_app.sheets import Sheet
-
-
-class VersionCard(Card):
-    def __init__(self) -> None:
-        super().__init__(" ")
-        self.stats = {
-            "recall": Stat(self.tr("of the sick found")),
-            "specificity": Stat(self.tr("of the healthy spared")),
-            "precision": Stat(self.tr("of call-backs were sick")),
-        }
-        self.right = Stat(self.tr("of all results were right"))
-        self.body.addLayout(row(*self.stats.values(), self.right, even=True))
-        self.body.setSpacing(2)
-
-    def show_version(self, title: str, assessment: Assessment) -> None:
-        """A measure that is withheld is not in the assessment."""
-        self.title.setText(title)
-        for key, stat in {**self.stats, "accuracy": self.right}.items():
-            measure = assessment.measures.get(key)
-            stat.value.setText(share_text(measure.value if measure else None))
-            stat.setVisible((stat is self.right) == (assessment.cutoff is None))
 
 
 class UpdatePage(LibraryPage):
@@ -63,8 +41,16 @@ class UpdatePage(LibraryPage):
         )
         self.advice, self.about = Banner(), Label(wrap=True)
         self.views = Views(shell, self.tr("Old against new"))
-        self.old, self.new = VersionCard(), VersionCard()
-        self._comparison = boxed(column(row(self.old, self.new, spacing=12, even=True), self.views, spacing=10))
+        self.old, self.new = VerdictCard(shell), VerdictCard(shell)
+        versions = row(
+            column(Label(self.tr("Old version"), "strong"), scrolled(column(self.old)), spacing=4),
+            column(Label(self.tr("New version"), "strong"), scrolled(column(self.new)), spacing=4),
+            spacing=12,
+            even=True,
+        )
+        self._comparison = LazyTabs(self.tr("Old against new"))
+        self._comparison.add(self.tr("In short"), boxed(versions), self._show_verdicts)
+        self._comparison.add(self.tr("Details"), self.views, self._show_details)
         self._content = boxed(layout := column(self.advice, self.about, spacing=10))
         layout.addWidget(self._comparison, 100)
         layout.addStretch(1)
@@ -147,13 +133,24 @@ class UpdatePage(LibraryPage):
         self.proposal, self._learned = proposal, learned
         self.advice.say(proposal.advice)
         source = self.tr("New patients learned from: {0:,}.").format(proposal.patients)
-        self.about.setText(" ".join([source, proposal.method, *proposal.notes]))
+        fair = self.tr("Both versions are judged on patients that they had not learned from.") if proposal.old else ""
+        self.about.setText(" ".join(filter(None, [source, fair, *proposal.notes])))
         self._comparison.setVisible(proposal.old is not None)
-        if proposal.old is not None and proposal.new is not None:
-            self.old.show_version(self.tr("Old version, on patients it has not learned from"), proposal.old)
-            self.new.show_version(self.tr("New version, each patient left out of its learning"), proposal.new)
-            self.views.show_views([*update_charts(proposal), replace(update_table(proposal), title=self.tr("Figures"))])
+        self._comparison.reset()
+        if proposal.old is not None:
+            self._comparison.renew()
         self.show_content()
+
+    def _show_verdicts(self) -> None:
+        if self.proposal and self.proposal.old and self.proposal.new:
+            self.old.show_verdict(self.proposal.old)
+            self.new.show_verdict(self.proposal.new)
+
+    def _show_details(self) -> None:
+        if self.proposal is not None:
+            figures = update_table(self.proposal)
+            figures = replace(figures, title=self.tr("Figures"), note=f"{self.proposal.method} {figures.note}")
+            self.views.show_views([*update_charts(self.proposal), figures])
 
     def _drop(self) -> None:
         self.proposal = None

@@ -1,4 +1,5 @@
 import pytest
+from PySide6.QtWidgets import QTabWidget
 
 from desktop_app.clinic.history import search
 from desktop_app.clinic.library import Library
@@ -40,7 +41,8 @@ def test_one_sided_confirmation_withholds_sensitivity_and_recalibration(user, co
         user.click("Recalibrate…")
     user.click("Update…")
     user.click("Learn from the history")
-    assert user.window.page.new.stats["recall"].value.text() == "–"
+    assert user.window.page.new.icons.chart is None
+    assert "the model finds" not in user.sees()
 
 
 def test_recalibrating_asks_before_it_makes_a_version(user, confirmed, model_id):
@@ -54,7 +56,12 @@ def test_recalibrating_asks_before_it_makes_a_version(user, confirmed, model_id)
 def test_nothing_changes_until_the_new_version_is_adopted(user, confirmed, model_id):
     page = user.go("update")
     user.click("Learn from the history")
-    assert page.old.stats["recall"].value.text() == f"{page.proposal.old.measures['recall'].value:.0%}"
+    for card, assessment in ((page.old, page.proposal.old), (page.new, page.proposal.new)):
+        assert assessment.verdict.sentences[0] in user.sees(card)
+    assert "AUC" not in user.sees()
+    page.findChild(QTabWidget).setCurrentIndex(1)
+    user.wait(charts=True)
+    assert not page.views.chart.view.image.isNull()
     assert page.proposal.advice in user.sees()
     assert "not been adopted" in page.unsaved()
     user.click("Keep the old version")

@@ -119,9 +119,8 @@ def test_from_another_clinics_model_to_a_recalibrated_report(user, add_model, ma
     user.click("Recalibrate as a new version")
     user.will(tmp_path / "report.pdf")
     user.click("Report…")
-    assert f"Recalibrated to {tabs.validation.assessment.patients} patients" in " ".join(
-        " ".join(pdf_pages(tmp_path / "report.pdf")).split()
-    )
+    report = " ".join(" ".join(pdf_pages(tmp_path / "report.pdf")).split())
+    assert f"Recalibrated to {tabs.validation.assessment.patients} patients" in report
 
     listed = visit(user, "list")
     user.will(ours)  # and no question about its columns

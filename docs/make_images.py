@@ -1,0 +1,81 @@
+"""Takes the guide's screenshots of the synthetic example: python docs/make_images.py"""
+
+import os
+import runpy
+import tempfile
+import time
+from pathlib import Path
+
+from PySide6.QtWidgets import QApplication
+
+from desktop_app.clinic.diagnosis import diagnose_list
+from desktop_app.clinic.example import example_new_patients
+from desktop_app.clinic.history import record_list
+from desktop_app.clinic.library import Library
+from desktop_app.clinic.outcomes import import_outcomes
+from desktop_app.clinic.visit import Visit
+from desktop_app.gui import app
+from desktop_app.gui.theme import theme
+from desktop_app.gui.widgets.chart import ChartView
+from desktop_app.gui.window import MainWindow
+from desktop_app.sheets import read_sheet
+
+DOCS = Path(__file__).parent
+
+
+def settle(window: MainWindow) -> None:
+    quiet = 0
+    while quiet < 5:
+        QApplication.processEvents()
+        time.sleep(0.02)
+        idle = window.tasks.idle and all(view.up_to_date for view in window.findChildren(ChartView))
+        quiet = quiet + 1 if idle else 0
+
+
+def shoot(window: MainWindow, name: str) -> None:
+    settle(window)
+    window.grab().save(str(DOCS / "images" / f"{name}.png"))
+
+
+def half_a_year_of_use(model_id: int, folder: Path) -> None:
+    library, path = Library(), folder / "month.csv"
+    synthetic_patients = runpy.run_path(str(DOCS.parent / "resources" / "make_example.py"))["synthetic_patients"]
+    for month in range(1, 7):
+        synthetic_patients(120, 3000 + 200 * month, "2026-01-01", 28, month).to_csv(path, index=False)
+        sheet = read_sheet(path)
+        record_list(library, model_id, diagnose_list(library.load(model_id), sheet))
+        import_outcomes(library, model_id, sheet)
+        with library.writing() as db:
+            day = f"2026-{month:02}-15"
+            db.execute("UPDATE diagnoses SET saved = ? || substr(saved, 11) WHERE id > ?", (day, 120 * (month - 1)))
+
+
+def main(folder: Path) -> None:
+    os.environ["POLYCLINIC_HOME"] = str(folder)
+    app.prepare(QApplication([]))
+    theme().choose("light")
+    window = MainWindow()
+    window.resize(1280, 700)
+    window.show()
+    window.go("data", example=True)
+    shoot(window, "data")
+    window.page.bar.train_button.click()
+    shoot(window, "results")
+    model = window.page.opened.model
+    model_id = Library().add(model, model.name).id
+    window.go("list", model_id=model_id)
+    settle(window)
+    window.page.take_file(example_new_patients())
+    shoot(window, "list")
+    visit = Visit.of_row(window.page.diagnoses, 2, ".").with_value("HDL (mmol/L)", "")
+    window.go("patient", model_id=model_id, visit=visit)
+    shoot(window, "patient")
+    half_a_year_of_use(model_id, folder)
+    window.go("monitor")
+    shoot(window, "monitor")
+    window.tasks.shut_down()
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))
