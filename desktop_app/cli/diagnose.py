@@ -32,7 +32,7 @@ def run(args: Namespace) -> Answer:
         progress=args.progress,
     )
     if args.output:
-        export_recall_list(diagnoses, args.output, progress=args.progress)
+        export_recall_list(diagnoses, args.output, progress=args.progress, decimal=args.decimal or ".")
     if args.json:
         return Answer(_rows(diagnoses), [])
     if args.output:

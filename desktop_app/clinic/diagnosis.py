@@ -11,7 +11,7 @@ from desktop_app.clinic.model import Model
 from desktop_app.clinic.reasons import main_reasons, value_texts
 from desktop_app.models.inputs import require
 from desktop_app.progress import Progress, Step, part, silent
-from desktop_app.sheets import Patients, Sheet, match_patients, read_form
+from desktop_app.sheets import Concern, Patients, Sheet, match_patients, read_form
 
 NO_RESULT = "No result"
 UNUSUAL = "This combination of values is unlike the patients that the model learned from, so the risk is less certain."
@@ -43,6 +43,7 @@ class Diagnosis:
     next_test: str | None = None  # the missing input that would most change the risk
     next_test_swing: float = 0.0
     unusual: bool = False
+    concerns: tuple[Concern, ...] = ()  # the warnings about the values, each with its input
 
     @property
     def frequency(self) -> str:
@@ -122,8 +123,9 @@ def diagnose_patient(model: Model, typed: Mapping[str, str], patient_id: str = "
     """From the text of a form, in which an empty or absent field is a gap and `decimal` is the locale's mark."""
     one = _diagnose(model, read_form(model.profiles, typed, decimal), None, False, silent)
     X, inputs, about = one.patients.X, one.inputs(0, 1)[0], int(one.about[0])
+    concerns = one.patients.concerns.get(0, ())
     if one.patients.refused[0]:
-        return Diagnosis(patient_id.strip(), inputs, one.warnings[0])
+        return Diagnosis(patient_id.strip(), inputs, one.warnings[0], concerns=concerns)
     low, high = (float(end[0, about]) for end in model.intervals(X))
     effects = model.explain(X, about).contributions[0]
     swings = model.gap_swings(X, about)[0]
@@ -148,6 +150,7 @@ def diagnose_patient(model: Model, typed: Mapping[str, str], patient_id: str = "
         next_test=model.inputs[swings.argmax()] if swings.max() >= SMALLEST_SWING else None,
         next_test_swing=float(swings.max()),
         unusual=bool(one.unusual[0]),
+        concerns=concerns,
     )
 
 

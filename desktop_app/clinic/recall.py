@@ -31,14 +31,23 @@ def check_recall_path(path: Path, model: Model) -> None:
 
 
 def export_recall_list(
-    diagnoses: Diagnoses, path: Path, rows: Sequence[int] | np.ndarray | None = None, progress: Progress = silent
+    diagnoses: Diagnoses,
+    path: Path,
+    rows: Sequence[int] | np.ndarray | None = None,
+    progress: Progress = silent,
+    decimal: str = ".",
 ) -> None:
-    """`rows` limits the list to a selection, but never drops a patient who got no result."""
+    """`rows` limits the list to a selection, but never drops a patient who got no result.
+
+    `decimal` is the mark that the Excel which will open a CSV expects.
+    """
     check_recall_path(path, diagnoses.model)
     order = diagnoses.recall_order()
     if rows is not None:
         order = order[np.isin(order, rows) | diagnoses.patients.refused[order]]
-    write_whole(path, table_bytes(_table(diagnoses, order), path.suffix.lower(), progress), private=True)
+    write_whole(
+        path, table_bytes(_table(diagnoses, order), path.suffix.lower(), progress, decimal=decimal), private=True
+    )
 
 
 def _opening(path: Path) -> str:

@@ -39,6 +39,7 @@ def test_a_value_in_another_unit_gets_no_result_until_it_is_corrected_or_declare
     assert (listed.results[IN_OTHER_UNIT], listed.flagged[IN_OTHER_UNIT]) == (NO_RESULT, False)
     one = diagnose_patient(model, listed.values(IN_OTHER_UNIT))
     assert one.risk is None and one.inputs[GLUCOSE] == "104" and GLUCOSE in one.warnings[0]
+    assert [(concern.column, concern.refuses) for concern in one.concerns] == [(GLUCOSE, True)]
     for text in ("5.8", ""):
         mended = diagnose_list(model, new_patients, corrections={(IN_OTHER_UNIT, GLUCOSE): text})
         assert mended.risk[IN_OTHER_UNIT] == pytest.approx(diagnose_patient(model, one.inputs | {GLUCOSE: text}).risk)
@@ -119,8 +120,9 @@ def test_the_recall_list_keeps_the_sheet_as_it_was_and_puts_no_result_first(mode
 
 
 def test_a_filtered_recall_list_still_holds_those_with_no_result(model, new_patients, tmp_path):
-    export_recall_list(diagnose_list(model, new_patients), tmp_path / "recall.csv", rows=[1])
-    assert pd.read_csv(tmp_path / "recall.csv")["Patient ID"].tolist() == ["SYN-2017", "SYN-2002"]
+    export_recall_list(diagnose_list(model, new_patients), tmp_path / "recall.csv", rows=[1], decimal=",")
+    exported = pd.read_csv(tmp_path / "recall.csv", sep=";", decimal=",")
+    assert exported["Patient ID"].tolist() == ["SYN-2017", "SYN-2002"] and 0 < exported["Estimated risk"][1] < 1
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
