@@ -1,11 +1,14 @@
 """Products of two matrices' columns: building the chosen ones, and choosing them by orthogonal least squares."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from desktop_app.core.native import call, checked
-from desktop_app.progress import Progress, silent
+from desktop_app.progress import Progress, Step, silent
+
+BLOCK_ROWS = 10_000  # of a matrix product, between two chances to cancel
 
 
 @dataclass(frozen=True)
@@ -31,14 +34,24 @@ def expand(left: np.ndarray, right: np.ndarray, pairs: np.ndarray, scales: np.nd
     return out
 
 
-def _orthonormal(columns: np.ndarray) -> np.ndarray:
-    """A basis of the columns' span, from their Gram matrix: several times faster than a QR of a tall matrix."""
+def _orthonormalise(columns: np.ndarray, progress: Progress) -> np.ndarray:
+    """A basis of the columns' span, in their place. Their Gram matrix gives it several times faster than a QR."""
+
+    def blocks() -> Iterator[np.ndarray]:
+        for start in range(0, len(columns), BLOCK_ROWS):
+            if start:
+                progress(Step(0.0))
+            yield columns[start : start + BLOCK_ROWS]
+
     for _ in range(2):
-        gram = columns.T @ columns
+        gram = sum((block.T @ block for block in blocks()), np.zeros((columns.shape[1],) * 2))
         unit = 1 / np.sqrt(np.maximum(gram.diagonal(), 1e-300))
         values, vectors = np.linalg.eigh(gram * unit * unit[:, None])
         keep = values > 1e-13 * values.max(initial=0)
-        columns = ((vectors[:, keep] * unit[:, None] / np.sqrt(values[keep])).T @ columns.T).T
+        mixing = vectors[:, keep] * unit[:, None] / np.sqrt(values[keep])
+        for block in blocks():
+            block.T[: keep.sum()] = mixing.T @ block.T
+        columns = columns[:, : keep.sum()]
         if values[keep].min(initial=1) > 1e-3:  # otherwise a second pass mends what rounding left
             break
     return columns
@@ -69,7 +82,7 @@ def select_products(
         raise ValueError("Weights, count, min_gain and ridge cannot be negative.")
     root = np.sqrt(weights)
     earlier = np.empty((rows, 0)) if earlier is None else checked("earlier", earlier, (rows, None), order="F")
-    basis = np.asfortranarray(_orthonormal(earlier * root[:, None]))
+    basis = _orthonormalise(np.multiply(earlier, root[:, None], order="F"), progress)
     target = checked("target", target, (rows,)) * root
     residual = target - basis @ (target @ basis)
 

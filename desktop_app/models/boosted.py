@@ -84,9 +84,9 @@ class Boosted(NetworkModel):
     ) -> Self:
         if rounds is not None and not (isinstance(rounds, Integral) and 1 <= rounds <= MOST_ROUNDS):
             raise PolyclinicError(f"rounds must be a whole number from 1 to {MOST_ROUNDS}.")
-        problem = Problem.of(cohort, max_width)
+        problem = Problem.of(cohort, max_width, progress)
         chosen = search(problem, settings_to_try(depth, alpha), part(progress, 0, 0.25))[1]
-        layer, whole = problem.whole()
+        layer, whole = problem.whole(part(progress, 0.25, 1))
         boost = partial(_boost, setting=chosen, balanced=balanced)
         runs = [boost(whole, *each, rounds or ROUNDS) for each in problem.signs(whole, part(progress, 0.25, 0.45))]
         tallies, margins = _validate(problem, boost, max(len(run.votes) for run in runs), part(progress, 0.45, 1))
@@ -97,7 +97,7 @@ class Boosted(NetworkModel):
         held_out = by_class(margins[kept - 1])
         calibration = Calibration.learn(held_out, *problem.held_out)
         progress(Step(1.0, loss=calibration.log_loss(held_out, *problem.held_out)))
-        committees = tuple(Committee.of(run.networks[:kept], run.votes[:kept], whole.first) for run in runs)
+        committees = tuple(Committee.of(run.networks[:kept], run.votes[:kept], whole) for run in runs)
         fitted = (layer, committees, calibration, np.bincount(whole.y, whole.weights), chosen, tried)
         model = cls(cohort.encoding, np.zeros(len(cohort.encoding.inputs)), *fitted)
         return with_importance(model, cohort.values, cohort.classes)
@@ -115,7 +115,7 @@ def _boost(
     for number in range(rounds):
         watch = part(progress, number / rounds, (number + 1) / rounds)
         (network,) = train_networks(replace(sample, weights=weights), signs, [(setting.depth, setting.alpha)], watch)
-        margin = network.margins(sample.first)
+        margin = network.margins(sample.first, sample.factors)
         wrong = signs * margin <= 0
         error = weights @ wrong
         useless = error >= 0.5 - 1e-9
@@ -138,11 +138,11 @@ def _validate(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Rounds × targets × held-out rows: the tallies of signs, and the voted margins on the committee's scale."""
     tallies, margins = [], []
-    for training, first, watch in problem.splits(progress):
+    for training, held_out, watch in problem.splits(progress):
         by_target = []
         for signs, watch_target in problem.signs(training, watch):
             run = boost(training, signs, watch_target, rounds)
-            unseen = np.array([network.margins(first) for network in run.networks])
+            unseen = np.array([network.margins(held_out.first, held_out.factors) for network in run.networks])
             votes = np.tri(rounds, len(run.votes)) * run.votes
             centre, spread = centre_and_spread(votes @ run.margins)
             by_target.append((staged_tallies(unseen, run.votes, rounds), (votes @ unseen - centre) / spread))

@@ -10,7 +10,7 @@ import pandas as pd
 from desktop_app.models.attribution import summing_to
 from desktop_app.models.calibration import Calibration, contrast
 from desktop_app.models.inputs import require, require_array
-from desktop_app.models.network import FirstLayer, Network
+from desktop_app.models.network import FirstLayer, Network, Sample
 from desktop_app.models.predictor import Predictor, log_odds
 from desktop_app.models.search import Setting, by_class, centre_and_spread
 
@@ -30,8 +30,8 @@ class Committee:
         require(np.isfinite(self.centre) and 0 < self.spread < np.inf, "votes")
 
     @classmethod
-    def of(cls, networks: list[Network], votes: np.ndarray, first: np.ndarray) -> Self:
-        centre, spread = centre_and_spread(votes @ [network.margins(first) for network in networks])
+    def of(cls, networks: list[Network], votes: np.ndarray, sample: Sample) -> Self:
+        centre, spread = centre_and_spread(votes @ [each.margins(sample.first, sample.factors) for each in networks])
         return cls(tuple(networks), votes, centre.item(), spread.item())
 
     def each_margin(self, first: np.ndarray) -> np.ndarray:

@@ -83,15 +83,16 @@ class Network:
     def first_width(self) -> int:
         return len(self.coefficients) - sum(len(layer.scales) for layer in self.layers)
 
-    def nodes(self, first: np.ndarray) -> list[np.ndarray]:
-        """Each layer's nodes, given the first's."""
-        nodes = [first]
+    def nodes(self, first: np.ndarray, factors: np.ndarray | None = None) -> list[np.ndarray]:
+        """Each layer's nodes, given the first's. In training, products are made of a `Sample`'s factors."""
+        nodes = [first if factors is None else factors]
         for layer in self.layers:
-            nodes.append(core.expand(nodes[-1], first, layer.pairs, layer.scales))
-        return nodes
+            nodes.append(core.expand(nodes[-1], nodes[0], layer.pairs, layer.scales))
+        return [first, *nodes[1:]]
 
-    def margins(self, first: np.ndarray) -> np.ndarray:
-        return np.sum([nodes @ own for nodes, own in zip(self.nodes(first), self._by_layer(), strict=True)], axis=0)
+    def margins(self, first: np.ndarray, factors: np.ndarray | None = None) -> np.ndarray:
+        layers = zip(self.nodes(first, factors), self._by_layer(), strict=True)
+        return np.sum([nodes @ own for nodes, own in layers], axis=0)
 
     def gradient(self, first: np.ndarray) -> np.ndarray:
         """Patients × first-layer nodes: the derivative of the margin, by backpropagation."""
@@ -118,6 +119,9 @@ class Sample:
     factors: np.ndarray
     y: np.ndarray
     weights: np.ndarray
+
+    def every(self, step: int) -> "Sample":
+        return Sample(self.first[::step], self.factors[::step], self.y[::step], self.weights[::step])
 
 
 def train_networks(
@@ -153,9 +157,10 @@ def train_networks(
     ]
 
 
-def shared_margins(networks: Sequence[Network], first: np.ndarray) -> np.ndarray:
+def shared_margins(networks: Sequence[Network], sample: Sample) -> np.ndarray:
     """Networks × patients, for networks that were trained together: their nodes are built once."""
-    nodes = np.vstack([layer.T for layer in max(networks, key=lambda network: len(network.layers)).nodes(first)])
+    deepest = max(networks, key=lambda network: len(network.layers))
+    nodes = np.vstack([layer.T for layer in deepest.nodes(sample.first, sample.factors)])
     coefficients = np.zeros((len(networks), len(nodes)))
     for row, network in zip(coefficients, networks, strict=True):
         row[: len(network.coefficients)] = network.coefficients

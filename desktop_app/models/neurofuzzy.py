@@ -100,7 +100,9 @@ class NeuroFuzzy(Predictor):
         model = cls(encoding, 0 * even, recipe, classes, (roster,), lows, spans, even, width, None)
         if (recipe.width is None or recipe.relevance) and np.ptp(roster.y) and np.ptp(roster.groups):
             spreads = input_spreads(roster.values, spans, nominal)
+            progress(Step(0.0))
             relevance = Relevance.of(encoding, roster, spreads) if recipe.relevance else None
+            progress(Step(0.0))
             neurons = Neurons.of(model._placed[0], roster.y, roster.weights, classes, nominal, roster.groups)
             best = LeaveOneOut(neurons, roster, spans, spreads).tune(relevance, recipe.width, progress)
             calibration = replace(best.calibration, intercepts=best.calibration.intercepts - _log_shares(neurons.sizes))

@@ -31,13 +31,13 @@ class Polynomial(NetworkModel):
         alpha: float | None = None,
         max_width: int = MAX_WIDTH,
     ) -> Self:
-        problem = Problem.of(cohort, max_width)
+        problem = Problem.of(cohort, max_width, progress)
         settings, chosen, calibration = search(problem, settings_to_try(depth, alpha), part(progress, 0, 0.8))
-        layer, whole = problem.whole()
+        layer, whole = problem.whole(part(progress, 0.8, 1))
         committees = []
         for signs, watch in problem.signs(whole, part(progress, 0.8, 1)):
             networks = train_networks(whole, signs, [(chosen.depth, chosen.alpha)], watch)
-            committees.append(Committee.of(networks, np.ones(1), whole.first))
+            committees.append(Committee.of(networks, np.ones(1), whole))
         progress(Step(1.0, loss=chosen.validation_loss))
         fitted = (layer, tuple(committees), calibration, np.bincount(whole.y, whole.weights), chosen, settings)
         model = cls(cohort.encoding, np.zeros(len(cohort.encoding.inputs)), *fitted)

@@ -50,13 +50,17 @@ class Problem:
     max_width: int
 
     @classmethod
-    def of(cls, cohort: Cohort, max_width: int) -> Self:
+    def of(cls, cohort: Cohort, max_width: int, progress: Progress) -> Self:
         if not (isinstance(max_width, Integral) and max_width >= 2):
             raise PolyclinicError("max_width must be a whole number of at least 2.")
         weights, folds = evidence_weights(cohort.y, cohort.groups), held_out_folds(cohort.y, cohort.groups)
+        progress(Step(0.0))
         Z = cohort.encoding.with_gaps(cohort.values)
-        doubt = np.sqrt(cohort.encoding.factors.fill(Z))
-        drawn = Z + doubt * np.random.default_rng(0).standard_normal(Z.shape) if doubt.any() else None
+        variances, drawn = cohort.encoding.factors.fill(Z), None
+        progress(Step(0.0))
+        if len(gaps := np.flatnonzero(variances.T)):
+            drawn = Z.copy("F")
+            drawn.T.flat[gaps] += np.sqrt(variances.T.flat[gaps]) * np.random.default_rng(0).standard_normal(len(gaps))
         return cls(Z, drawn, cohort.y, weights, folds, max_width)
 
     @cached_property
@@ -71,28 +75,34 @@ class Problem:
         rows = np.concatenate([np.flatnonzero(fold) for fold in self.folds])
         return self.y[rows], self.weights[rows]
 
-    def whole(self) -> tuple[FirstLayer, Sample]:
-        return self._learn_on(np.ones(len(self.y), bool))
+    def whole(self, progress: Progress) -> tuple[FirstLayer, Sample]:
+        return self._learn_on(np.ones(len(self.y), bool), progress)
 
-    def splits(self, progress: Progress) -> Iterator[tuple[Sample, np.ndarray, Progress]]:
-        """For each fold: the other rows, the fold's own first-layer nodes, and its share of the progress."""
+    def splits(self, progress: Progress) -> Iterator[tuple[Sample, Sample, Progress]]:
+        """For each fold: the other rows, its own, and its share of the progress."""
         for k, fold in enumerate(self.folds):
             watch = part(progress, k / len(self.folds), (k + 1) / len(self.folds))
-            watch(Step(0.0))
-            layer, training = self._learn_on(~fold)
-            yield training, layer.nodes(self.Z[fold]), watch
+            layer, training = self._learn_on(~fold, watch)
+            yield training, self._sample(layer, fold, watch), watch
 
     def signs(self, sample: Sample, progress: Progress) -> Iterator[tuple[np.ndarray, Progress]]:
         """For each target: the labels ±1, and its share of the progress."""
         for k, target in enumerate(self.targets):
             yield np.where(sample.y == target, 1.0, -1.0), part(progress, *(np.array([k, k + 1]) / len(self.targets)))
 
-    def _learn_on(self, rows: np.ndarray) -> tuple[FirstLayer, Sample]:
-        Z = self.Z.T.compress(rows, axis=1).T
-        layer = FirstLayer.learn(Z, self.weights[rows].sum(), self.max_width)
-        first = layer.nodes(Z)
-        factors = first if self.drawn is None else layer.nodes(self.drawn[rows])
-        return layer, Sample(first, factors[:, : self.max_width], self.y[rows], self.weights[rows])
+    def _learn_on(self, rows: np.ndarray, progress: Progress) -> tuple[FirstLayer, Sample]:
+        progress(Step(0.0))
+        layer = FirstLayer.learn(self.Z.T.compress(rows, axis=1).T, self.weights[rows].sum(), self.max_width)
+        return layer, self._sample(layer, rows, progress)
+
+    def _sample(self, layer: FirstLayer, rows: np.ndarray, progress: Progress) -> Sample:
+        progress(Step(0.0))
+        first = factors = layer.nodes(self.Z.T.compress(rows, axis=1).T)
+        if self.drawn is not None:
+            progress(Step(0.0))
+            leading = FirstLayer(layer.mean, layer.directions[:, : self.max_width - 1])
+            factors = leading.nodes(self.drawn.T.compress(rows, axis=1).T)
+        return Sample(first, factors[:, : self.max_width], self.y[rows], self.weights[rows])
 
 
 def by_class(by_target: np.ndarray) -> np.ndarray:
@@ -118,17 +128,17 @@ def search(
 ) -> tuple[tuple[Setting, ...], Setting, Calibration]:
     """Every setting's scores, the setting of the least held-out log loss, and its calibration."""
     folds = []
-    for training, first, watch in problem.splits(part(progress, 0, 0.9)):
-        seen = slice(None, None, 1 + len(training.y) // TRAINING_SAMPLE)
+    for training, unseen, watch in problem.splits(part(progress, 0, 0.9)):
+        seen = training.every(1 + len(training.y) // TRAINING_SAMPLE)
         on_seen, on_unseen = [], []
         for signs, watch_target in problem.signs(training, watch):
             networks = train_networks(training, signs, tried, watch_target)
-            on_seen.append(shared_margins(networks, training.first[seen]))
-            on_unseen.append(shared_margins(networks, first))
+            on_seen.append(shared_margins(networks, seen))
+            on_unseen.append(shared_margins(networks, unseen))
         fitted, raw = np.stack(on_seen, axis=1), np.stack(on_unseen, axis=1)  # settings × targets × patients
         centre, spread = centre_and_spread(fitted)
         folds.append((raw, (raw - centre) / spread))
-    training_side = (fitted, (fitted - centre) / spread, training.y[seen], training.weights[seen])
+    training_side = (fitted, (fitted - centre) / spread, seen.y, seen.weights)
     raw, standard = (np.concatenate(each, axis=2) for each in zip(*folds, strict=True))
 
     grid = list(product(DEPTHS, ALPHAS))

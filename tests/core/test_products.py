@@ -37,7 +37,7 @@ def test_expansion_multiplies_the_named_columns(rng, rows):
         assert_array_equal(core.expand(left, right, pairs, scales), expected)
 
 
-@pytest.mark.parametrize("rows", [12, 15, 16, 17, 239, 240, 241, 1921, 2320])
+@pytest.mark.parametrize("rows", [12, 15, 16, 17, 239, 240, 241, 1921, 10_100])
 def test_selection_picks_what_plain_least_squares_picks(rng, rows):
     for a, b, known in [(1, 1, 0), (2, 5, 1), (3, 4, 2), (4, 3, 0), (7, 9, 3)]:
         left, right, earlier = (rng.normal(size=(rows, width)) for width in (a, b, known))

@@ -146,8 +146,9 @@ def test_a_damaged_calibration_is_refused(kind):
         replace(model, calibration=replace(model.calibration, **three))
 
 
-def test_gaps_that_track_the_outcome_teach_nothing(kind):
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("seed", [0, 1])
+def test_gaps_that_track_the_outcome_teach_nothing(kind, seed):
+    rng = np.random.default_rng(seed)
     y = np.arange(3000) % 2
     X = pd.DataFrame(rng.normal(size=(3000, 8))).assign(flag=rng.integers(2, size=3000) * 1.0)
     X.loc[rng.random(3000) < np.where(y, 0.8, 0.1), [0, 1, 2, "flag"]] = np.nan
