@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from typing import TYPE_CHECKING
 
 from desktop_app.charts.chart import Chart
 from desktop_app.charts.comparison import differences_chart, old_and_new_chart, overlaid_roc_chart
 from desktop_app.charts.counts import confusion_matrix, icon_array
-from desktop_app.charts.inputs import by_importance, importance_chart, shape_chart, shapes_chart
+from desktop_app.charts.inputs import ShapeOf, by_importance, importance_chart, shape_chart, shapes_chart
 from desktop_app.charts.monitor import drift_chart, outcomes_chart, separation_chart, workload_chart
 from desktop_app.charts.performance import performance_charts
 from desktop_app.charts.population import population_chart
@@ -34,7 +34,7 @@ def model_charts(model: Model, of_class: int | None = None) -> tuple[Chart, ...]
     charts = [*_assessment_charts(model.assessment, of_class), importance_chart(model.predictor)]
     every_class = of_class is None and len(model.classes) > 2
     for k in range(len(model.classes)) if every_class else [_explained(model, of_class)]:
-        chart = shapes_chart(partial(_shapes, model, k), len(model.inputs), _about(model, k))
+        chart = shapes_chart(_shape_of(model, k), by_importance(model.predictor), _about(model, k))
         if every_class:
             chart = replace(chart, name=f"{chart.name}-{k + 1}", title=f"{chart.title} of {_about(model, k)}")
         charts.append(chart)
@@ -51,9 +51,9 @@ def model_charts(model: Model, of_class: int | None = None) -> tuple[Chart, ...]
 def input_charts(model: Model, of_class: int | None = None) -> tuple[Chart, ...]:
     """One for each input, under its name, the most important first."""
     k, predictor = _explained(model, of_class), model.predictor
-    shapes = cache(partial(_shapes, model, k))
+    shape_of = _shape_of(model, k)
     return tuple(
-        shape_chart(shapes, name, rank, _about(model, k)) for rank, name in enumerate(by_importance(predictor), 1)
+        shape_chart(shape_of, name, rank, _about(model, k)) for rank, name in enumerate(by_importance(predictor), 1)
     )
 
 
@@ -96,10 +96,15 @@ def _about(model: Model, of_class: int) -> str:
     return "being sick" if len(model.classes) == 2 else f"“{model.classes[of_class]}”"
 
 
-def _shapes(model: Model, of_class: int) -> list[Shape]:
-    """As they act on the final risks, after any recalibration."""
-    slope = model.recalibration.slope
-    return [replace(shape, effect=slope * shape.effect) for shape in model.predictor.shapes(of_class)]
+def _shape_of(model: Model, of_class: int) -> ShapeOf:
+    """Shapes as they act on the final risks, after any recalibration."""
+    shapes = cache(lambda: {shape.name: shape for shape in model.predictor.shapes(of_class)})
+
+    def shape_of(name: str) -> Shape | None:
+        shape = shapes().get(name)
+        return shape and replace(shape, effect=model.recalibration.slope * shape.effect)
+
+    return shape_of
 
 
 def _assessment_charts(assessment: Assessment, of_class: int | None) -> list[Chart]:

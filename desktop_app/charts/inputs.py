@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -19,7 +20,7 @@ from desktop_app.models.predictor import Predictor
 if TYPE_CHECKING:
     from desktop_app.charts.canvas import Canvas
 
-Shapes = Callable[[], Sequence[Shape]]  # worked out when first drawn, since that takes a while with many inputs
+ShapeOf = Callable[[str], Shape | None]  # by an input's name; asked only in drawing, since it takes a while
 MOST_BARS, MOST_PANELS = 20, 6
 
 
@@ -43,9 +44,9 @@ def importance_chart(predictor: Predictor) -> Chart:
     return Chart("importance", "inputs", "Which inputs matter most", caption, paint, size)
 
 
-def shapes_chart(shapes: Shapes, inputs: int, about: str) -> Chart:
+def shapes_chart(shape_of: ShapeOf, names: Sequence[str], about: str) -> Chart:
     def paint(canvas: Canvas) -> None:
-        leading = shapes()[:MOST_PANELS]
+        leading = list(islice(filter(None, map(shape_of, names)), MOST_PANELS))
         if not leading:
             canvas.message("No input varies enough to show.")
             return
@@ -55,13 +56,13 @@ def shapes_chart(shapes: Shapes, inputs: int, about: str) -> Chart:
             _draw_shape(panel, shape, odds)
 
     caption = _caption(about)
-    size = (680, 110 + 180 * math.ceil(min(inputs, MOST_PANELS) / 3))
+    size = (680, 110 + 180 * math.ceil(min(len(names), MOST_PANELS) / 3))
     return Chart("shapes", "inputs", "How the leading inputs move the risk", caption, paint, size)
 
 
-def shape_chart(shapes: Shapes, name: str, rank: int, about: str) -> Chart:
+def shape_chart(shape_of: ShapeOf, name: str, rank: int, about: str) -> Chart:
     def paint(canvas: Canvas) -> None:
-        shape = next((shape for shape in shapes() if shape.name == name), None)
+        shape = shape_of(name)
         if shape is None:
             canvas.message("This input varies too little for the model to use it.")
         else:

@@ -1,6 +1,8 @@
+import math
 from dataclasses import replace
 
 from desktop_app.evaluation import MEASURES, Estimate
+from desktop_app.models.explanations import Rule
 from desktop_app.reports import model_tables, tables
 from desktop_app.reports.document import Table
 from tests.charts import awkward
@@ -59,6 +61,16 @@ def test_an_update_sets_old_beside_new():
         str(a.measures["log_loss"]) for a in (update.old, update.new)
     )
     assert not tables.update_table(replace(update, old=None, new=None, differences={})).rows
+
+
+def test_the_strongest_rule_comes_first(monkeypatch):
+    model = awkward.model()
+    rules = (Rule("Age above 60", math.log(1.5), 1), Rule("Ward is _b", math.log(0.25), 1))
+    monkeypatch.setattr(type(model.predictor), "rules", lambda _: rules)
+    assert model_tables.rules_table(model).rows == (
+        ("Ward is _b", "×0.25 for “yes”"),
+        ("Age above 60", "×1.5 for “yes”"),
+    )
 
 
 def test_inputs_are_described_by_their_kind():
