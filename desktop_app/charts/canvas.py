@@ -58,7 +58,8 @@ class Canvas:
         """One line of text whose middle is at height `y`."""
         if text:
             across, up = self._share(x, y + 0.36 * lettering.size)
-            self.figure.text(across, up, text, **lettering.properties, **{"color": self.theme.text} | style)
+            style.setdefault("color", self.theme.text)
+            self.figure.text(across, up, text, **lettering.properties, **style)
 
     def label(self, axes: Axes, x: float, y: float, text: str, lettering: Lettering = SMALL, **style: Any) -> None:
         """Text at a point of the data."""
