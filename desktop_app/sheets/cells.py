@@ -117,11 +117,10 @@ class Cells:
     def as_text(self) -> "Cells":
         if self.numbers is None:
             return self
-        codes, distinct = pd.factorize(self.numbers)
+        codes, distinct = pd.factorize(self.numbers, size_hint=256)
         places = {text: code for code, text in enumerate(self.texts)}
         added = [places.setdefault(number_text(number), len(places)) for number in distinct.tolist()]
-        codes = np.where(codes < 0, self.codes, np.array([*added, 0], dtype=np.int32)[codes])
-        return Cells(codes, list(places))
+        return Cells(np.maximum(self.codes, np.array([*added, 0], dtype=np.int32).take(codes)), list(places))
 
 
 def _bare(text: str) -> str:
@@ -141,7 +140,7 @@ class CellsBuilder:
     def __init__(self, blank_rows: int = 0) -> None:
         self._rows = blank_rows
         self._texts = [""]
-        self._codes: list[tuple[slice, np.ndarray]] = []
+        self._codes: list[tuple[slice, np.ndarray, slice]] = []
         self._numbers: list[tuple[slice, np.ndarray]] = []
 
     def _next(self, count: int) -> slice:
@@ -154,12 +153,8 @@ class CellsBuilder:
         if len(joined) > MAX_CELL_LENGTH:
             check_cell_length(max(map(len, texts)))
         rows = self._next(len(codes))
-        self._codes.append(
-            (
-                rows,
-                np.add(codes, len(self._texts), out=np.zeros(len(codes), np.int32), where=codes >= 0, casting="unsafe"),
-            )
-        )
+        small = codes.astype(np.min_scalar_type(-len(texts) - 1))
+        self._codes.append((rows, small, slice(len(self._texts), len(self._texts) + len(texts))))
         self._texts += map(_bare, texts) if _UNTIDY.search(joined) else texts
         if numbers is not None:
             self._numbers.append((rows, numbers))
@@ -170,9 +165,8 @@ class CellsBuilder:
     def finish(self, decimal: str | None = None) -> Cells:
         places, texts = pd.factorize(np.array(self._texts, dtype=object))
         codes, numbers = np.zeros(self._rows, dtype=np.min_scalar_type(-len(texts) - 1)), None
-        places = places.astype(codes.dtype)
-        for rows, block in self._codes:
-            codes[rows] = places.take(block)
+        for rows, block, own_texts in self._codes:
+            codes[rows] = np.append(places[own_texts], 0).astype(codes.dtype).take(block)
         if self._numbers:
             numbers, done = np.empty(self._rows), 0
             for rows, block in self._numbers:

@@ -72,8 +72,8 @@ def _number_kind(name: str, scan: NumberScan, first: bool) -> Kind:
         return "binary"
     if is_measure(name) or low < 0:
         return "numeric"
-    if high < 20 and len(values) > 100 and not headers.names_codes(name):
-        return "numeric"
+    if not first and not headers.names_codes(name) and high - low < len(values) / 2 and high < 1000:
+        return "numeric"  # too few distinct values to tell rows apart
     distinct = np.count_nonzero(np.diff(np.sort(values))) + 1
     unique = distinct >= 0.98 * len(values)
     if headers.names_numbering(name) and unique and (distinct >= 5 or first):
@@ -84,7 +84,7 @@ def _number_kind(name: str, scan: NumberScan, first: bool) -> Kind:
     steps = np.diff(values)
     counting = unique and distinct >= 10 and (steps == 1).mean() > 0.9 and (first or low <= 1)
     visits = first and distinct >= 20 and low >= 1 and np.isin(steps, (0, 1)).all()
-    serial = distinct >= 10 and (values % 10 != 0).mean() > 0.5 and (low >= 1e7 or (first and low >= 1e4))
+    serial = distinct >= 10 and low >= (1e4 if first else 1e7) and (values % 10 != 0).mean() > 0.5
     return "id" if counting or visits or (serial and high < 10 * low) else "numeric"
 
 

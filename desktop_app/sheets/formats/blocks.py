@@ -95,12 +95,12 @@ def _piece(values: np.ndarray) -> _Piece:
         codes, distinct = pd.factorize(values)
         return codes, list(map(str, distinct))
     first, *others = values.view(np.uint64).reshape(len(values), -1).T
-    codes, distinct = pd.factorize(first)
+    codes, distinct = pd.factorize(first, size_hint=256)
     for word in filter(np.any, others):
         codes, distinct = pd.factorize(codes * len(values) + pd.factorize(word)[0])
-    texts = np.empty(len(distinct), dtype=values.dtype)
-    texts[codes] = values
-    return codes, b"\0".join(texts.tolist()).decode().split("\0")
+    examples = np.empty(len(distinct), dtype=np.intp)
+    examples[codes] = np.arange(len(codes))
+    return codes, b"\0".join(values[examples].tolist()).decode().split("\0")
 
 
 def _is_cut(values: np.ndarray) -> bool:
@@ -130,7 +130,7 @@ def _parse(block: bytes, separator: str, width: int, plan: Plan) -> list[_Piece]
             return _parse(block, separator, max(int(longer[1]), width + width // 4), plan)
         row = re.search(r"starting at row (\d+)", str(error))
         raise (_OpenQuote(int(row[1])) if row else damaged()) from None
-    columns = [np.ascontiguousarray(column.array)[1:] for _, column in frame.items()]
+    columns = [np.ascontiguousarray(column.values)[1:] for _, column in frame.items()]
     if cut := [index for index, values in enumerate(columns) if _is_cut(values)]:
         for index in cut:
             plan.short.pop(index, None)  # for later blocks too
