@@ -91,9 +91,9 @@ def _open(driver: Driver, path: Path) -> None:
 
 def _train(driver: Driver) -> float:
     """From the click until the verdict and its picture are on the screen."""
-    window, times = driver.window, []
+    window, times = driver.window, list[float]()
     results = window.pages["trained"]
-    for _ in range(3 if window.pages["data"].sheet.rows < 10_000 else 1):
+    while len(times) < 3 and sum(times) < 5:
         results.opened = None  # or it asks whether to discard the last model
         driver.do(partial(window.go, "data"))
         times.append(driver.do(window.page.bar.train_button.click))
