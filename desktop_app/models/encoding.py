@@ -82,6 +82,13 @@ class Encoding:
         own = slice(self.starts[j], self.starts[j + 1])
         return self.knots[own], self.heights[own]
 
+    def encoded_knots(self, column: int) -> np.ndarray:
+        """The values that a column takes at its input's knots, or a level's column at no and yes."""
+        heights = self.curve(self.owner[column])[1]
+        return np.asarray(
+            ((heights if len(heights) else np.array([0.0, 1.0])) - self.mean[column]) / self.scale[column]
+        )
+
     def encode(self, values: np.ndarray) -> np.ndarray:
         """Patients × columns, column-major. A gap takes its expected value given the patient's other inputs."""
         Z = self.with_gaps(values)
@@ -107,6 +114,11 @@ class Encoding:
     def unusualness(self, values: np.ndarray) -> np.ndarray:
         Z = self.with_gaps(values)
         known = np.maximum(np.count_nonzero(Z == Z, axis=1), 1)
+        for j, columns in self._columns:
+            if self.graded[columns.start]:  # encoding flattens values beyond the knots, which here are the point
+                low, high = self.curve(j)[0][[0, -1]]
+                beyond = (values[:, j] - values[:, j].clip(low, high)) / (high - low)
+                Z[:, columns.start] += beyond.clip(-100, 100) * np.ptp(self.encoded_knots(columns.start))
         self.factors.fill(Z)
         # A patient with few known inputs strays farther per input by chance alone.
         allowance = (1 + 3 / np.sqrt(known)) / (1 + 3 / np.sqrt(max(len(self.owner), 1)))

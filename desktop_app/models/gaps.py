@@ -9,6 +9,8 @@ from desktop_app import core
 from desktop_app.models.inputs import require, require_array
 from desktop_app.models.patients import FEWEST
 
+SHARED = 0.8  # correlations are shrunk by this, so that no gap is taken as certain
+
 
 @dataclass(frozen=True, eq=False)
 class Factors:
@@ -27,12 +29,15 @@ class Factors:
         """From centred columns with NaN for gaps."""
         known = Z == Z
         filled = np.where(known, Z, 0)
-        sd = np.sqrt((filled**2).sum(0) / np.maximum(known.sum(0), 1)) + 1e-6
-        filled /= sd * np.sqrt(np.maximum(known.sum(0), 1))
-        values, vectors = np.linalg.eigh(filled.T @ filled)
-        rank = min(core.GAP_FACTORS, Z.shape[1], int(patients // FEWEST))
-        loadings = vectors[:, ::-1][:, :rank] * np.sqrt(0.8 * values[::-1][:rank].clip(0))
-        return cls(loadings * sd[:, None], (1 - (loadings**2).sum(1)).clip(0.2) * sd**2)
+        norms = np.sqrt(np.einsum("ij,ij->j", filled, filled)) + 1e-6
+        sd = norms / np.sqrt(np.maximum(known.sum(0), 1))
+        filled /= norms
+        rank = min(core.GAP_FACTORS, *Z.shape, int(patients // FEWEST))
+        wide = Z.shape[1] > len(Z)  # then the patients' Gram matrix is the smaller way to the same components
+        values, vectors = np.linalg.eigh(filled @ filled.T if wide else filled.T @ filled)
+        values, vectors = values[::-1][:rank].clip(0), vectors[:, ::-1][:, :rank]
+        loadings = np.sqrt(SHARED) * (filled.T @ vectors if wide else vectors * np.sqrt(values))
+        return cls(loadings * sd[:, None], (1 - (loadings**2).sum(1)).clip(1 - SHARED) * sd**2)
 
     def fill(self, Z: np.ndarray) -> np.ndarray:
         """Put each gap's expected value in `Z`, and return its variance (0 where the value is known)."""
@@ -40,10 +45,14 @@ class Factors:
 
     def distance(self, Z: np.ndarray) -> np.ndarray:
         """Each filled row's squared Mahalanobis distance from the cohort's mean, to which gaps add nothing."""
-        scaled = self.loadings / self.noise[:, None]
-        pull = Z @ scaled
-        shared = np.linalg.solve(np.eye(scaled.shape[1]) + scaled.T @ self.loadings, pull.T).T
-        return np.einsum("ij,ij,j->i", Z, Z, 1 / self.noise) - (pull * shared).sum(1)
+        return np.einsum("ij,ij->i", Z, self._times_precision(Z))
+
+    def through_gaps(self, slopes: np.ndarray, gaps: np.ndarray) -> np.ndarray:
+        """The slopes on the known cells that do what `slopes` do on the gaps that are filled from them."""
+        covariances = (self.loadings @ (self.loadings.T @ slopes.T)).T
+        covariances[gaps] = np.nan
+        self.fill(covariances)
+        return self._times_precision(covariances)
 
     def draws(self, count: int) -> np.ndarray:
         """A fixed, balanced sample of rows."""
@@ -51,3 +60,8 @@ class Factors:
         normal /= np.sqrt((normal**2).mean(0))
         half = normal[:, : len(self.noise)] * np.sqrt(self.noise) + normal[:, len(self.noise) :] @ self.loadings.T
         return np.vstack([half, -half])
+
+    def _times_precision(self, Z: np.ndarray) -> np.ndarray:
+        scaled = self.loadings.T / self.noise
+        hidden = np.linalg.solve(np.eye(len(scaled)) + scaled @ self.loadings, scaled) @ Z.T
+        return np.asarray((Z - (self.loadings @ hidden).T) / self.noise)

@@ -118,14 +118,15 @@ class Predictor(ABC):
 
     def shapes(self, of_class: int = 1) -> tuple[Shape, ...]:
         """The shape of each input that varies, most important first."""
-        shapes = []
-        for j in np.argsort(-self.importance, kind="stable").tolist():
-            column = self.inputs.columns[j]
-            levels = column.levels[:MOST_LEVELS]
-            values = np.arange(len(levels), dtype=float) if levels else self.encoding.curve(j)[0]
-            if len(values) > 1:
-                shapes.append(Shape(column.name, values, levels, self._effect(j, values, of_class)))
-        return tuple(shapes)
+        order = np.argsort(-self.importance, kind="stable")
+        return tuple(shape for j in order if (shape := self.shape(self.inputs.names[j], of_class)))
+
+    def shape(self, name: str, of_class: int = 1) -> Shape | None:
+        """None for an input that does not vary."""
+        j = self.inputs.names.index(name)
+        levels = self.inputs.columns[j].levels[:MOST_LEVELS]
+        values = np.arange(len(levels), dtype=float) if levels else self.encoding.curve(j)[0]
+        return Shape(name, values, levels, self._effect(j, values, of_class)) if len(values) > 1 else None
 
     def rules(self) -> tuple[Rule, ...]:
         return ()

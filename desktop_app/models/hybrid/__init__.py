@@ -1,0 +1,5 @@
+"""The default model."""
+
+from desktop_app.models.hybrid.model import Hybrid
+
+__all__ = ["Hybrid"]

@@ -1,0 +1,55 @@
+"""What the hybrid's layers of nodes read, and what each of them can do."""
+
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+import numpy as np
+
+from desktop_app.models.encoding import Encoding
+
+
+@dataclass(frozen=True, eq=False)
+class Encoded:
+    """Patients × columns, column-major."""
+
+    z: np.ndarray  # a gap holds its expected value
+    variance: np.ndarray  # of a gap; 0 where the value is known
+
+    @classmethod
+    def of(cls, encoding: Encoding, values: np.ndarray) -> Self:
+        z = encoding.with_gaps(values)
+        return cls(z, encoding.factors.fill(z))
+
+    def rows(self, index: np.ndarray | slice) -> "Encoded":
+        return Encoded(np.asfortranarray(self.z.T[:, index].T), np.asfortranarray(self.variance.T[:, index].T))
+
+
+class Layer(Protocol):
+    def __len__(self) -> int:
+        """The number of nodes."""
+
+    def check(self, columns: int) -> None:
+        """Refuse arrays that disagree with each other, or with this many encoded columns."""
+
+    def nodes(self, patients: Encoded) -> np.ndarray:
+        """Patients × nodes."""
+
+    def credits(self, patients: Encoded, blank: Encoded, weights: np.ndarray) -> np.ndarray:
+        """Patients × columns: the weighted nodes' change from the blank patient's, shared among the columns.
+
+        `weights` has a row for each patient.
+        """
+
+
+def summed_by(labels: np.ndarray, parts: np.ndarray, count: int) -> np.ndarray:
+    """Add up the columns of `parts` that have the same label, for each label below `count`."""
+    totals = np.zeros((count, len(parts)))
+    for label, part in zip(labels.tolist(), parts.T, strict=True):
+        totals[label] += part
+    return totals.T
+
+
+def most_relevant(relevance: np.ndarray, among: np.ndarray, count: int) -> np.ndarray:
+    """The indices of up to `count` of those flagged in `among`, best first."""
+    order = np.argsort(-relevance, kind="stable")
+    return order[among[order]][:count]

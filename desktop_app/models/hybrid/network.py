@@ -1,0 +1,96 @@
+"""The fitted hybrid network: its layers of nodes, and what is believed of each class's weights."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from desktop_app.models.hybrid.layer import Encoded, Layer
+from desktop_app.models.hybrid.level_tables import LevelTable
+from desktop_app.models.hybrid.linear import Linear
+from desktop_app.models.hybrid.memberships import Memberships
+from desktop_app.models.hybrid.output import head_classes
+from desktop_app.models.hybrid.posterior import WidePosterior
+from desktop_app.models.hybrid.products import Products
+from desktop_app.models.hybrid.prototypes import Prototypes
+from desktop_app.models.hybrid.rules import Rules
+from desktop_app.models.inputs import require, require_array
+
+
+@dataclass(frozen=True, eq=False)
+class Belief:
+    """One head's posterior, over the intercept and then every layer's nodes."""
+
+    weights: np.ndarray
+    penalty: np.ndarray
+    evidence: np.ndarray  # see strongest_evidence
+
+    @cached_property
+    def posterior(self) -> WidePosterior:
+        return WidePosterior(self.evidence.astype(float), self.penalty)
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    linear: Linear
+    bells: Memberships
+    steps: Memberships
+    products: Products
+    prototypes: Prototypes
+    rules: Rules
+    tables: tuple[LevelTable, ...]
+    beliefs: tuple[Belief, ...]
+    patients: int  # learned from
+
+    @property
+    def classes(self) -> int:
+        return max(len(self.beliefs), 2)
+
+    @property
+    def layers(self) -> tuple[Layer, ...]:
+        return self.linear, self.bells, self.steps, self.products, self.prototypes, self.rules
+
+    @cached_property
+    def placed(self) -> list[tuple[Layer, slice]]:
+        """Each layer that has nodes, and where its weights are."""
+        bounds = pairwise(accumulate(map(len, self.layers), initial=1))
+        return [(layer, slice(*own)) for layer, own in zip(self.layers, bounds, strict=True) if len(layer)]
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """Nodes × classes."""
+        weights = np.zeros((len(self.beliefs[0].weights), self.classes))
+        weights[:, head_classes(self.classes)] = np.column_stack([belief.weights for belief in self.beliefs])
+        return weights
+
+    def check(self, inputs: int, columns: int) -> None:
+        for layer in self.layers:
+            layer.check(columns)
+        require(len(self.beliefs) not in (0, 2) and self.patients >= 0, "classes")
+        nodes = 1 + sum(map(len, self.layers))
+        for belief in self.beliefs:
+            require_array(belief.weights, (nodes,), "weights")
+            require_array(belief.penalty, (nodes,), "weights")
+            require_array(belief.evidence, (-1, nodes), "weights")
+            require((belief.penalty > 0).all() and len(belief.evidence) <= nodes, "weights")
+        for table in self.tables:
+            table.check(inputs, self.classes)
+
+    def nodes(self, patients: Encoded) -> np.ndarray:
+        return np.hstack([np.ones((len(patients.z), 1)), *(layer.nodes(patients) for layer, _ in self.placed)])
+
+    def scores(self, patients: Encoded, values: np.ndarray) -> np.ndarray:
+        scores = np.tile(self.weights[0], (len(values), 1))
+        for layer, own in self.placed:
+            scores += layer.nodes(patients).astype(float, copy=False) @ self.weights[own]
+        for table in self.tables:
+            scores[:, table.of_class] += table.read(values)[0]
+        return scores
+
+    def variance(self, patients: Encoded, values: np.ndarray) -> np.ndarray:
+        nodes = self.nodes(patients)
+        variance = np.column_stack([belief.posterior.spread(nodes) for belief in self.beliefs])
+        for table in self.tables:
+            variance[:, table.of_class % len(self.beliefs)] += table.read(values)[1]
+        return np.repeat(variance, self.classes // len(self.beliefs), axis=1)

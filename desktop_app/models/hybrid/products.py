@@ -1,0 +1,69 @@
+"""Smooth interactions: products of two inputs' fitted shapes, or of their plain columns."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from desktop_app import core
+from desktop_app.models.hybrid.layer import Encoded, summed_by
+from desktop_app.models.hybrid.memberships import Memberships
+from desktop_app.models.inputs import require_array
+
+MOST_PICKS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Products:
+    """A factor is a weighted sum of one input's columns and bells."""
+
+    bells: Memberships
+    mixing: np.ndarray  # (columns + bells) × factors
+    column: np.ndarray  # of each factor: the one that is credited with it
+    pairs: np.ndarray  # nodes × 2 factors
+    scales: np.ndarray
+
+    @classmethod
+    def of_pairs(
+        cls, bells: Memberships, mixing: np.ndarray, column: np.ndarray, pairs: np.ndarray, scales: np.ndarray
+    ) -> Self:
+        """Keep only the factors and bells that the pairs use."""
+        used, renumbered = np.unique(pairs, return_inverse=True)
+        columns = len(mixing) - len(bells)
+        needed = mixing[columns:, used].any(1)
+        rows = np.append(np.ones(columns, bool), needed)
+        return cls(bells.only(needed), mixing[np.ix_(rows, used)], column[used], renumbered.reshape(-1, 2), scales)
+
+    def __len__(self) -> int:
+        return len(self.pairs)
+
+    def check(self, columns: int) -> None:
+        self.bells.check(columns)
+        require_array(self.column, (-1,), "products", below=columns)
+        require_array(self.mixing, (columns + len(self.bells), len(self.column)), "products")
+        require_array(self.pairs, (-1, 2), "products", below=len(self.column))
+        require_array(self.scales, (len(self.pairs),), "products")
+
+    def nodes(self, patients: Encoded) -> np.ndarray:
+        each = factors(patients.z, self.bells.nodes(patients), self.mixing)
+        return core.expand(each, each, self.pairs, self.scales)
+
+    def credits(self, patients: Encoded, blank: Encoded, weights: np.ndarray) -> np.ndarray:
+        """The blank patient's factors are 0, so each of a product's two takes half."""
+        halves = self.nodes(patients) * weights / 2
+        first, second = (summed_by(side, halves, patients.z.shape[1]) for side in self.column[self.pairs].T)
+        return np.asarray(first + second)
+
+
+def factors(z: np.ndarray, bells: np.ndarray, mixing: np.ndarray) -> np.ndarray:
+    columns = z.shape[1]
+    return np.asarray((mixing[:columns].T @ z.T + mixing[columns:].T @ bells.T).T)
+
+
+def strong_pairs(each: np.ndarray, residual: np.ndarray, curvature: np.ndarray) -> np.ndarray:
+    """The products of two factors that explain more of the residual than noise would, once in a hundred cohorts."""
+    least = 2 * np.log(each.shape[1] ** 2 / 2 + 1) + 7
+    constant = np.ones((len(each), 1))
+    return core.select_products(
+        each, each, residual / curvature, MOST_PICKS, earlier=constant, weights=curvature, min_gain=least, ridge=8
+    ).pairs

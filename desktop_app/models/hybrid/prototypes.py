@@ -1,0 +1,83 @@
+"""Gaussian units at prototypes: types of patient, each the mean of five or more."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import exprel
+
+from desktop_app import core
+from desktop_app.models.hybrid.layer import Encoded
+from desktop_app.models.inputs import require_array
+from desktop_app.models.patients import FEWEST
+
+NARROW = 5  # a prototype's narrow unit is its wide one to this power
+LLOYD_ROUNDS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Prototypes:
+    metric: np.ndarray  # scales each column by its relevance
+    centres: np.ndarray  # prototypes × columns, scaled
+    whitening: np.ndarray  # prototypes × nodes: a ridge on these nodes is a Gaussian process prior
+
+    @classmethod
+    def learn(cls, sample: Encoded, shares: np.ndarray, metric: np.ndarray, count: int) -> Self:
+        """The sample's rows come in an order that their values decide, so evenly spaced seeds need no chance."""
+        points = sample.z * metric
+        centres = points[((np.arange(count) + 0.5) * len(points) / max(count, 1)).astype(int)]
+        for rounds_left in reversed(range(LLOYD_ROUNDS)):
+            if not len(centres):
+                break
+            # Of equally near centres the first wins, whatever the rounding.
+            handicap = np.square(centres).sum(1) / 2 + 1e-9 * np.arange(len(centres))
+            members = np.zeros((len(centres), len(points)))
+            members[(points @ centres.T - handicap).argmax(1), np.arange(len(points))] = shares
+            patients = members.sum(1)
+            kept = patients > (FEWEST - 1e-6 if rounds_left < 2 else 0)
+            centres = (members @ points)[kept] / patients[kept, None]
+        values, vectors = np.linalg.eigh(_both_widths(core.gaussian_units(centres, centres)))
+        kept = values > 1e-4 * values.max(initial=0)
+        return cls(metric, centres, vectors[:, kept] / np.sqrt(values[kept]))
+
+    def __len__(self) -> int:
+        return self.whitening.shape[1]
+
+    def check(self, columns: int) -> None:
+        require_array(self.metric, (columns,), "prototypes")
+        require_array(self.centres, (-1, columns), "prototypes")
+        require_array(self.whitening, (len(self.centres), -1), "prototypes")
+
+    def nodes(self, patients: Encoded) -> np.ndarray:
+        return np.asarray((self.whitening.T @ _both_widths(self._units(patients)).T).T)
+
+    def credits(self, patients: Encoded, blank: Encoded, weights: np.ndarray) -> np.ndarray:
+        """A unit's exponent is a sum over the columns, and its change is shared as that of the exponent is."""
+        after, before = (np.log(self._units(each), dtype=float) for each in (patients, blank))
+        rates = (logarithmic_mean(after, before) + NARROW * logarithmic_mean(NARROW * after, NARROW * before)) * (
+            weights @ self.whitening.T
+        )
+        squares = (patients.z**2 + patients.variance - blank.z**2 - blank.variance) * self.metric**2
+        moved = (patients.z - blank.z) * self.metric
+        return np.asarray(moved * (rates @ self.centres) - squares * rates.sum(1, keepdims=True) / 2)
+
+    def _units(self, patients: Encoded) -> np.ndarray:
+        """A gap's variance adds to the distance, or a patient of whom little is known would be near everyone."""
+        points = np.empty((len(patients.z), len(self.metric) + 1), np.float32)
+        np.multiply(patients.z, self.metric, out=points[:, :-1], casting="same_kind")
+        points[:, -1] = np.sqrt(patients.variance @ self.metric**2)
+        return core.gaussian_units(points, np.column_stack([self.centres, np.zeros(len(self.centres))]))
+
+
+def logarithmic_mean(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """(eᵃ - eᵇ) / (a - b): the rate at which a change of exponent changed its exponential."""
+    return np.asarray(np.exp(np.maximum(a, b)) * exprel(-np.abs(a - b)))
+
+
+def _both_widths(units: np.ndarray) -> np.ndarray:
+    wide = units.astype(float)
+    narrow = np.square(wide)
+    narrow *= narrow
+    narrow *= wide
+    narrow += wide
+    return narrow

@@ -1,0 +1,106 @@
+"""Growing rules a condition at a time, and keeping those that explain more of the residual than noise could."""
+
+import numpy as np
+
+from desktop_app import core
+from desktop_app.models.encoding import Encoding
+from desktop_app.models.hybrid.layer import Encoded
+from desktop_app.models.hybrid.output import Head, Output
+from desktop_app.models.hybrid.rules import LONGEST, Rules
+from desktop_app.models.patients import FEWEST
+
+FIRST_CONDITIONS = 10  # columns whose coarse cuts start the rules
+SHORTLIST = 32  # of each layer
+BEAM = 6
+MOST_PICKS = 8
+RIDGE = 1.0
+
+# While searching, a rule is crisp: pairs of a searched column's place and a choice of `core.best_cuts`.
+Draft = tuple[tuple[int, int], ...]
+
+
+class RuleSearch:
+    def __init__(self, encoding: Encoding, patients: Encoded, shares: np.ndarray, columns: np.ndarray) -> None:
+        """`columns` are those that rules may use, most relevant first."""
+        self._patients, self._shares, self._columns = patients, shares, columns
+        self._cuts = [(knots[1:] + knots[:-1]) / 2 for knots in map(encoding.encoded_knots, columns)]
+        self._bins = np.empty((len(columns), len(shares)), np.uint8)
+        for bins, cuts, column in zip(self._bins, self._cuts, columns, strict=True):
+            bins[:] = cuts.searchsorted(patients.z[:, column])
+        self._bins_by_row = np.ascontiguousarray(self._bins.T)
+        self._roots: list[Draft] = [(), *self._coarse_conditions()]
+        self._root_sets = self._sets(self._roots)
+        # Neighbouring cuts are nearly one test, so a column counts as at most nine.
+        distinct_conditions = 2 * sum(min(len(cuts), 9) for cuts in self._cuts)
+        self._least_gain = 1.4 * np.log(distinct_conditions**2 + 3)
+        self.chosen: list[Draft] = []
+
+    def rules(self, drafts: list[Draft]) -> Rules:
+        return Rules.of(
+            [
+                tuple((self._columns[i], self._cuts[i][choice // 2], choice % 2 == 1) for i, choice in draft)
+                for draft in drafts
+            ]
+        )
+
+    def pick(self, output: Output, head: Head) -> list[Draft]:
+        """The next few rules for a head, which are added to `chosen`."""
+        residual, curvature = output.slopes(head)
+        found = self._grow(self._roots, self._root_sets, residual, curvature)
+        if max(found.values(), default=0) < self._least_gain / 3:
+            return []
+        # Growing a part of a good rule again also tunes the cut that was coarse at first.
+        best = sorted(found, key=found.__getitem__, reverse=True)[:BEAM]
+        parts = ((condition,) for draft in best for condition in draft)
+        parents = [*dict.fromkeys([*best, *parts, *(draft for draft in self.chosen[-16:] if len(draft) < LONGEST)])]
+        found |= self._grow(parents, self._sets(parents), residual, curvature)
+
+        drafts = [draft for draft in sorted(found, key=len) if draft not in self.chosen]
+        nodes = self.rules(drafts).nodes(self._patients).astype(np.float32)
+        gradient, gram = output.unexplained(head, nodes)
+        gram += RIDGE * np.eye(len(drafts))
+        # Among few patients a score's tail is heavier than a Gaussian's: Bernstein's term allows for that.
+        gain = gradient**2 / (gram.diagonal().clip(RIDGE) + 0.15 * np.abs(gradient))
+        good = np.flatnonzero(gain > self._least_gain)
+        good = good[self._sets([drafts[k] for k in good]) @ self._shares > FEWEST - 1e-6]
+        picked = [drafts[k] for k in good[self._select(gradient[good], gram[np.ix_(good, good)])]]
+        self.chosen += picked
+        return picked
+
+    def _select(self, gradient: np.ndarray, gram: np.ndarray) -> np.ndarray:
+        """OLS needs inner products alone, so it runs on a root of the Gram matrix in place of the patients' rows."""
+        values, vectors = np.linalg.eigh(gram)
+        root = np.sqrt(values.clip(RIDGE))
+        candidates, target = root[:, None] * vectors.T, gradient @ vectors / root
+        ones = np.ones((len(root), 1))
+        return core.select_products(candidates, ones, target, MOST_PICKS, min_gain=self._least_gain).pairs[:, 0]
+
+    def _grow(
+        self, parents: list[Draft], sets: np.ndarray, residual: np.ndarray, curvature: np.ndarray
+    ) -> dict[Draft, float]:
+        gains, choices = core.best_cuts(self._bins_by_row, sets, residual, curvature)
+        found = {}
+        for index in np.argsort(-gains, axis=None, kind="stable")[:SHORTLIST].tolist():
+            parent, i = divmod(index, len(self._columns))
+            if gains[parent, i] > 0:
+                choice = int(choices[parent, i])
+                # A tighter cut on the same side of a column makes the earlier one idle.
+                kept = [(j, other) for j, other in parents[parent] if (j, other % 2) != (i, choice % 2)]
+                found[tuple(sorted([*kept, (i, choice)]))] = gains[parent, i]
+        return found
+
+    def _coarse_conditions(self) -> list[Draft]:
+        drafts: list[Draft] = []
+        for i, bins in enumerate(self._bins[:FIRST_CONDITIONS]):
+            reached = np.bincount(bins).cumsum()[:-1]
+            if len(reached):
+                cuts = reached.searchsorted(np.array([0.2, 0.5, 0.8]) * len(bins)).clip(0, len(reached) - 1)
+                drafts += [((i, 2 * cut + above),) for cut in sorted(set(cuts.tolist())) for above in (0, 1)]
+        return drafts
+
+    def _sets(self, drafts: list[Draft]) -> np.ndarray:
+        sets = np.ones((len(drafts), len(self._shares)), bool)
+        for inside, draft in zip(sets, drafts, strict=True):
+            for i, choice in draft:
+                inside &= self._bins[i] > choice // 2 if choice % 2 else self._bins[i] <= choice // 2
+        return sets

@@ -1,0 +1,71 @@
+"""Rules: products of fuzzy conditions, which a clinician can read."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import expit
+
+from desktop_app import core
+from desktop_app.models.hybrid.layer import Encoded, summed_by
+from desktop_app.models.inputs import require_array
+
+LONGEST = 4  # conditions in a rule
+SOFTNESS = 0.1  # of a cut, in standard deviations
+
+Condition = tuple[int, float, bool]  # a column, a cut, and whether the value is above it
+
+
+@dataclass(frozen=True, eq=False)
+class Rules:
+    column: np.ndarray  # of each condition
+    cut: np.ndarray
+    sign: np.ndarray  # 1 above the cut, -1 below
+    members: np.ndarray  # rules × LONGEST conditions, counted from 1; 0 pads a shorter rule
+
+    @classmethod
+    def of(cls, rules: list[tuple[Condition, ...]]) -> Self:
+        number = {each: k for k, each in enumerate(dict.fromkeys(each for rule in rules for each in rule), 1)}
+        column, cut, above = np.array(list(number), float).reshape(-1, 3).T
+        members = [[number[each] for each in rule] + [0] * (LONGEST - len(rule)) for rule in rules]
+        return cls(column.astype(np.int64), cut, 2 * above - 1, np.array(members, np.int64).reshape(-1, LONGEST))
+
+    def __len__(self) -> int:
+        return len(self.members)
+
+    def check(self, columns: int) -> None:
+        require_array(self.column, (-1,), "rules", below=columns)
+        require_array(self.cut, self.column.shape, "rules")
+        require_array(self.sign, self.column.shape, "rules")
+        require_array(self.members, (-1, LONGEST), "rules", below=len(self.column) + 1)
+
+    def conditions(self, rule: int) -> list[Condition]:
+        return [(int(self.column[k - 1]), self.cut[k - 1], self.sign[k - 1] > 0) for k in self.members[rule] if k]
+
+    def nodes(self, patients: Encoded) -> np.ndarray:
+        truths = self._truths(patients)
+        nodes = core.expand(truths, truths, self.members[:, :2])
+        for members in self.members.T[2:]:
+            if members.any():
+                nodes = core.expand(nodes, truths, np.column_stack([np.arange(len(self)), members]))
+        return nodes
+
+    def credits(self, patients: Encoded, blank: Encoded, weights: np.ndarray) -> np.ndarray:
+        """Shapley's shares. For a product they are a cubic's integral, which two Gauss points give exactly."""
+        start = self._truths(blank)[:, self.members]
+        change = self._truths(patients)[:, self.members] - start
+        points = [start + along * change for along in 0.5 + np.array([-1, 1]) / np.sqrt(12)]
+        credits = np.zeros(patients.z.shape)
+        for place, members in enumerate(self.members.T):
+            if (real := members > 0).any():
+                others = sum(np.delete(point, place, 2).prod(2) for point in points) / 2
+                parts = change[..., place] * others * weights
+                credits += summed_by(self.column[members[real] - 1], parts[:, real], credits.shape[1])
+        return credits
+
+    def _truths(self, patients: Encoded) -> np.ndarray:
+        """Ones, then how true each condition is. For a gap that is about the chance that it holds."""
+        truths = np.ones((len(self.column) + 1, len(patients.z)))
+        blur = np.sqrt(SOFTNESS**2 + np.pi / 8 * patients.variance.T[self.column])
+        expit((patients.z.T[self.column] - self.cut[:, None]) * self.sign[:, None] / blur, out=truths[1:])
+        return truths.T

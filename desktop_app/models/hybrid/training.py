@@ -1,0 +1,161 @@
+"""The recipe: each input's own effect first, then the layers that are built on what that shows."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from desktop_app.models.hybrid import finishing
+from desktop_app.models.hybrid.layer import Encoded, most_relevant
+from desktop_app.models.hybrid.level_tables import learn_tables
+from desktop_app.models.hybrid.linear import Linear
+from desktop_app.models.hybrid.memberships import Memberships
+from desktop_app.models.hybrid.network import Network
+from desktop_app.models.hybrid.output import Family, Output
+from desktop_app.models.hybrid.products import Products, factors, strong_pairs
+from desktop_app.models.hybrid.prototypes import Prototypes
+from desktop_app.models.hybrid.rule_search import RIDGE, RuleSearch
+from desktop_app.models.hybrid.rules import Rules
+from desktop_app.models.patients import FEWEST, evidence_weights, patient_shares
+from desktop_app.models.predictor import Cohort
+from desktop_app.progress import Progress
+
+LINEAR, DIRECTIONS, BELLS, STEPS = Family(15.0), Family(10.0), Family(20.0), Family(20.0, pooling=2.0)
+WEAK_PRODUCTS, STRONG_PRODUCTS, PROTOTYPES, RULES = Family(300.0), Family(10.0), Family(2.0), Family(RIDGE)
+
+INPUTS_WITH_BELLS = 64
+INPUTS_WITH_STEPS = 4
+SHAPES_IN_PRODUCTS = 16
+COLUMNS_IN_PRODUCTS = 32
+COLUMNS_IN_RULES = 48
+RULE_ROUNDS = 5
+SAMPLE_ROWS = 4000  # enough to place and scale nodes
+
+
+class Training:
+    def __init__(self, cohort: Cohort, progress: Progress) -> None:
+        self.encoding, self.owner = cohort.encoding, cohort.encoding.owner
+        patients, worth = Encoded.of(self.encoding, cohort.values), evidence_weights(cohort.y, cohort.groups)
+        self.association = finishing.association(patients.z, cohort.y, worth)
+        # In an order that their values decide, rows give the same samples and sums however they came.
+        order = np.lexsort((cohort.y, patients.z @ np.sqrt(self.association + 1)))
+        self.patients, self.values = patients.rows(order), cohort.values.T[:, order].T
+        self.shares, self.evidence = patient_shares(cohort.groups, len(order))[order], worth.sum()
+        self.sampled = slice(None, None, -(-len(order) // SAMPLE_ROWS))
+        self.sample = self.patients.rows(self.sampled)
+
+        logs = np.log(np.bincount(cohort.y, worth))
+        self.intercepts = logs - (logs[0] if cohort.classes == 2 else logs.mean())
+        self.output = Output(cohort.y[order], worth[order], self.intercepts, progress)
+        self.kept = [np.zeros(1, np.intp)]  # the places of the network's nodes in the output
+        # Each pair of inputs that is tried without proof of its own needs some sixty patients.
+        self.paired_inputs = min(SHAPES_IN_PRODUCTS, int(np.sqrt(self.evidence / 30)))
+
+    def run(self) -> Network:
+        flags = finishing.absorb_gaps(self.output, self.values)
+        linear, bells = self._add_main_effects()
+        self.output.fit(3, 6, until=0.35)
+
+        shapes, relevance = self._shapes(linear, bells)
+        steps = self._add_steps(relevance)
+        products, relevance = self._add_products(bells, shapes, relevance)
+        # An input's relevance is shared among its columns by their variance.
+        variance = self.sample.z.var(0)
+        metric = (relevance / np.sqrt(np.bincount(self.owner, variance, len(relevance)) + 1e-12))[self.owner]
+        metric /= np.sqrt(metric**2 @ variance) + 1e-12
+        prototypes = self._add_prototypes(metric)
+        self.output.fit(1, 4, until=0.7)
+
+        rules = self._add_rules(metric**2 * variance)
+        patients = round(self.shares.sum())
+        stretch, shift = finishing.calibration(self.output, flags, self.intercepts)
+        beliefs = finishing.beliefs(self.output, np.concatenate(self.kept), patients, stretch, shift)
+        relevant = most_relevant(relevance, relevance > 0, self.paired_inputs).tolist()
+        tables = learn_tables(self.encoding.inputs, self.values, self.shares, relevant, self.output)
+        return Network(linear, bells, steps, products, prototypes, rules, tables, beliefs, patients)
+
+    def _add(self, nodes: np.ndarray, family: Family, groups: np.ndarray | int = 0) -> None:
+        self.kept.append(self.output.add(nodes, family, groups))
+
+    def _add_main_effects(self) -> tuple[Linear, Memberships]:
+        linear, columns = Linear.learn(self.encoding), len(self.owner)
+        nodes = linear.nodes(self.patients)
+        self._add(nodes[:, :columns], LINEAR, self.owner)
+        self._add(nodes[:, columns:], DIRECTIONS)
+        curved = most_relevant(self.association, self.encoding.graded, INPUTS_WITH_BELLS)
+        bells = Memberships.bells(self.encoding, curved, 6 if self.evidence < 5000 else 12, self.sample)
+        self._add(bells.nodes(self.patients), BELLS, bells.column)
+        return linear, bells
+
+    def _shapes(self, linear: Linear, bells: Memberships) -> tuple[np.ndarray, np.ndarray]:
+        """The weights of the columns and bells in their input's shape, scaled to unit variance, and each input's
+        relevance: how far it moves the scores, or may. An input's shape is that for the class which it moves most."""
+        of_linear, own = np.concatenate(self.kept[1:3]), np.concatenate([self.kept[1], self.kept[3]])
+        owner, inputs = np.append(self.owner, self.owner[bells.column]), len(self.encoding.inputs)
+        nodes = self.output.nodes[self.sampled][:, own]
+        by_input, node_variance = np.argsort(owner, kind="stable"), np.square(nodes).mean(0)
+        varying, first = np.unique(owner[by_input], return_index=True)
+        shapes, best, total = np.zeros(len(own)), np.zeros(inputs), np.zeros(inputs)
+        for head in self.output.heads:
+            weights = np.append(linear.slopes(head.weights[of_linear]), head.weights[self.kept[3]])
+            variance = np.zeros(inputs)
+            variance[varying] = np.add.reduceat((nodes * weights).T[by_input], first).var(1)
+            shapes = np.where((variance > best)[owner], weights / np.sqrt(variance + 1e-12)[owner], shapes)
+            best = np.maximum(best, variance)
+            total += variance + np.bincount(owner, node_variance * head.posterior.variances[own], inputs)
+        return shapes, np.sqrt(total)
+
+    def _add_steps(self, relevance: np.ndarray) -> Memberships:
+        columns = most_relevant(relevance[self.owner], self.encoding.graded, INPUTS_WITH_STEPS)
+        steps = Memberships.steps(self.encoding, columns, self.sample)
+        steps = replace(steps, scale=np.sqrt(relevance[self.owner[steps.column]] / relevance.max(initial=1e-12)))
+        self._add(steps.nodes(self.patients), STEPS, steps.column)
+        return steps
+
+    def _add_products(
+        self, bells: Memberships, shapes: np.ndarray, relevance: np.ndarray
+    ) -> tuple[Products, np.ndarray]:
+        """Every pair of the most relevant shapes, strongly shrunk, and any product that stands out from noise.
+
+        Plain columns are factors too, for inputs that act only together. Those of a picked product gain relevance.
+        """
+        shaped = most_relevant(relevance, relevance > 0, SHAPES_IN_PRODUCTS)
+        plain = most_relevant(relevance[self.owner], self.sample.z.var(0) > 0.4, COLUMNS_IN_PRODUCTS)
+        column = np.append(self.owner.searchsorted(shaped), plain)
+        owner = np.append(self.owner, self.owner[bells.column])
+        mixing = np.hstack([shapes[:, None] * (owner[:, None] == shaped), np.arange(len(owner))[:, None] == plain])
+        each = factors(self.patients.z, self.output.nodes[:, self.kept[3]], mixing)
+
+        picked = np.vstack([strong_pairs(each, *self.output.slopes(head)) for head in self.output.heads])
+        inputs = self.owner[column]
+        strong = np.unique(picked[inputs[picked[:, 0]] != inputs[picked[:, 1]]], axis=0)
+        weak = np.column_stack(np.triu_indices(min(self.paired_inputs, len(shaped)), 1))
+        scales = np.sqrt(relevance[shaped][weak].prod(1)) / relevance.max(initial=1e-12)
+        products = Products.of_pairs(
+            bells, mixing, column, np.vstack([weak, strong]), np.append(scales, np.ones(len(strong)))
+        )
+        nodes = products.nodes(self.patients)
+        self._add(nodes[:, : len(weak)], WEAK_PRODUCTS)
+        self._add(nodes[:, len(weak) :], STRONG_PRODUCTS, np.arange(len(strong)))
+
+        raised = relevance.copy()
+        raised[inputs[strong]] = np.maximum(relevance[inputs[strong]], relevance.max(initial=0) / 2)
+        return products, raised
+
+    def _add_prototypes(self, metric: np.ndarray) -> Prototypes:
+        count = min(self.shares.sum() // FEWEST, np.clip(np.sqrt(self.evidence), 48, 256)) * metric.any()
+        prototypes = Prototypes.learn(self.sample, self.shares[self.sampled], metric, int(count))
+        self._add(prototypes.nodes(self.patients), PROTOTYPES)
+        return prototypes
+
+    def _add_rules(self, relevance: np.ndarray) -> Rules:
+        columns = most_relevant(relevance, relevance > 0, COLUMNS_IN_RULES)
+        search, heads = RuleSearch(self.encoding, self.patients, self.shares, columns), self.output.heads
+        for turn in range(RULE_ROUNDS):
+            known = len(search.chosen)
+            heads = [head for head in heads if search.pick(self.output, head)]
+            if not heads:
+                break
+            new = search.rules(search.chosen[known:])
+            self._add(new.nodes(self.patients), RULES, np.arange(len(new)))
+            self.output.fit(1, 2, until=0.75 + 0.05 * turn)
+        return search.rules(search.chosen)

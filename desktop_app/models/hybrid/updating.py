@@ -1,0 +1,35 @@
+"""Learning from more patients without the earlier ones: their posterior becomes the prior."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from desktop_app.models.hybrid import finishing
+from desktop_app.models.hybrid.layer import Encoded
+from desktop_app.models.hybrid.network import Network
+from desktop_app.models.hybrid.output import Family, Output
+from desktop_app.models.patients import evidence_weights, patient_shares
+from desktop_app.progress import Progress
+
+
+def updated(
+    network: Network,
+    patients: Encoded,
+    values: np.ndarray,
+    y: np.ndarray,
+    groups: np.ndarray | None,
+    progress: Progress,
+) -> Network:
+    """The nodes and their penalties stay as they are. Only the weights move."""
+    output = Output(y, evidence_weights(y, groups), np.zeros(network.classes), progress)
+    nodes = network.nodes(patients)
+    output.add(nodes[:, 1:], Family(1.0), np.arange(1, nodes.shape[1]))
+    output.scores[:] = network.scores(patients, values)
+    for head, belief in zip(output.heads, network.beliefs, strict=True):
+        head.weights = head.anchor = belief.weights
+        head.penalties, head.memory = belief.penalty, belief.evidence.astype(float)
+    finishing.absorb_gaps(output, values)
+    output.fit(8, 0, until=1.0)
+    total = network.patients + round(patient_shares(groups, len(y)).sum())
+    beliefs = finishing.beliefs(output, np.arange(nodes.shape[1]), total, 1.0, np.zeros(network.classes))
+    return replace(network, beliefs=beliefs, patients=total)
