@@ -99,7 +99,9 @@ def sizes() -> Iterator[Row]:
     X, y = patients(200, 8)
     yield on_two_threads("NLPNN on 200 × 8", partial(NLPNNClassifier().fit, X, y))
     many_levels = pd.DataFrame(patients(6000, 12)[0]).astype({11: str})
-    for name, model in (("NLPNN", NLPNNClassifier()), ("AEPNN", AEPNNClassifier()), ("PNFS", PNFSClassifier())):
+    # A fixed depth, or a longer cohort would choose a deeper network and do more than ten times the work.
+    boosted = AEPNNClassifier(depth=3, alpha=0.01, rounds=10)
+    for name, model in (("NLPNN", NLPNNClassifier()), ("AEPNN at Δ = 3", boosted), ("PNFS", PNFSClassifier())):
         base = seconds(partial(model.fit, *patients(6000, 12)))
         for shape, table, outcome in (
             ("60,000 × 12", *patients(60_000, 12)),
@@ -108,7 +110,9 @@ def sizes() -> Iterator[Row]:
             ("6,000 × 12, one input of 6,000 levels", many_levels, patients(6000, 12)[1]),
         ):
             fit = partial(model.fit, table, outcome)
-            yield Row(f"{name} fit, {shape}", seconds(fit, 1), "itself on 6,000 × 12", base, peak_mb=peak_mb(fit))
+            taken = seconds(fit, 1)
+            growth = f"{taken / base:.1f} times its fit of 6,000 × 12"
+            yield Row(f"{name} fit, {shape}", taken, peak_mb=peak_mb(fit), note=growth)
 
 
 def run(cohorts: Path | None) -> Iterator[Row]:

@@ -8,9 +8,11 @@ import numpy as np
 
 from desktop_app import core
 from desktop_app.models.inputs import require, require_array
+from desktop_app.models.patients import FEWEST
 from desktop_app.progress import Progress, Step, part
 
 DEEPEST = 10
+FAINT = 0.05  # the variance of a direction, where an input's is about 1
 FIRST_LAYER_WIDTHS = 5  # the first layer carries every linear effect, so its cap is this many times the others'
 
 
@@ -42,10 +44,15 @@ class FirstLayer:
     @classmethod
     def learn(cls, Z: np.ndarray, patients: float, max_width: int) -> Self:
         mean = Z.mean(0)
-        squares, axes = principal_axes(Z - mean)
+        centred = Z - mean
+        squares, axes = principal_axes(centred)
         # As many directions as patients would span their rows, and so give them away.
         rank = min(np.count_nonzero(squares > 1e-9 * len(Z)), FIRST_LAYER_WIDTHS * max_width, int(patients // 2))
-        return cls(mean, axes[:, :rank] * np.sqrt(len(Z) / squares[:rank]))
+        directions = axes[:, :rank] / np.sqrt(squares[:rank])
+        # Near-duplicate columns leave a faint direction of the few rows where they differ. Scaled up, it is noise.
+        faint = np.flatnonzero(squares[:rank] < FAINT * len(Z))
+        rows_behind = 1 / np.square(np.square(centred @ directions[:, faint])).sum(0)
+        return cls(mean, np.delete(directions, faint[rows_behind < FEWEST], axis=1) * np.sqrt(len(Z)))
 
     def nodes(self, Z: np.ndarray) -> np.ndarray:
         nodes = np.ones((len(Z), self.width), order="F")

@@ -150,6 +150,6 @@ def search(
         losses = [calibration.log_loss(by_class(margins[k]), y, weights) for _, margins, y, weights in sides]
         settings.append(Setting(grid.index(setting) + 1 if setting in grid else 0, *setting, *accuracies, *losses))
         calibrations.append(calibration)
-        progress(Step(0.9 + 0.1 * (k + 1) / len(tried), loss=min(each.validation_loss for each in settings)))
+        progress(Step(0.9 + 0.1 * (k + 1) / len(tried), loss=settings[-1].validation_loss))
     best = int(np.argmin([each.validation_loss for each in settings]))
     return tuple(settings), settings[best], calibrations[best]

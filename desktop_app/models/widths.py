@@ -82,7 +82,7 @@ class LeaveOneOut:
             losses.append(calibration.log_loss(margins, y, worth))
             if best is None or losses[-1] < best.loss:
                 best = Trial(losses[-1], width or share * reaches[-1], weights[-1], calibration)
-            progress(Step((k + 1) / len(shares), loss=best.loss))
+            progress(Step((k + 1) / len(shares), loss=losses[-1]))
             if k >= np.argmin(losses) + PATIENCE:
                 break
         assert best is not None

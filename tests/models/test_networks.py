@@ -29,6 +29,12 @@ def test_the_first_layer_is_an_orthogonal_basis_of_the_inputs():
     assert_allclose(first @ (first.T @ columns) / len(Z), columns, atol=1e-9)
 
 
+def test_near_duplicate_flags_share_one_node():
+    flags = np.column_stack([SICK, SICK]) * 1.0
+    flags[0, 0] = 1 - flags[0, 0]
+    assert FirstLayer.learn(flags, len(flags), 48).width == 2
+
+
 def test_a_wide_first_layer_does_not_span_its_patients():
     rows = Z.reshape(20, -1)
     layer = FirstLayer.learn(rows, len(rows), 48)
