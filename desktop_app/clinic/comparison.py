@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from desktop_app.background import in_background
 from desktop_app.clinic.model import KIND_NAMES
 from desktop_app.clinic.training import DESIGN, Choices, prepare
 from desktop_app.errors import PolyclinicError
@@ -18,7 +19,6 @@ from desktop_app.evaluation import (
     paired_differences,
     sample_patients,
 )
-from desktop_app.evaluation.together import abandonable
 from desktop_app.models.kinds import KINDS
 from desktop_app.progress import Progress, Step, part, silent
 from desktop_app.sheets import Sheet
@@ -79,7 +79,7 @@ def compare(sheet: Sheet, choices: Choices, progress: Progress = silent) -> Comp
         if name != chosen:
             entries.append(entry(KINDS[kind].learn, name, False))
 
-    for baseline in abandonable(_baselines, part(progress, *_span(len(entries)))):
+    for baseline in in_background(_baselines, part(progress, *_span(len(entries)))):
         limited = f"Learned from about {baseline.most_rows:,} rows of each fold." * (0.8 * len(y) > baseline.most_rows)
         entries.append(entry(baseline.learn, baseline.name, True, limited))
     sampled = f"To keep the wait short, all were compared on a sample of {len(y):,} of the {len(cohort.y):,} rows."

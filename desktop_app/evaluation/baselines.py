@@ -20,8 +20,8 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
+from desktop_app.background import in_background
 from desktop_app.evaluation.cross_validation import sample_patients
-from desktop_app.evaluation.together import abandonable
 from desktop_app.models.holdout import assign_folds
 from desktop_app.progress import Progress, silent
 
@@ -62,7 +62,7 @@ class Baseline:
         )
         classifier = self.classifier(y[rows], None if groups is None else groups[rows])
         pipeline = make_pipeline(encoder, StandardScaler(), classifier)
-        return FittedBaseline(abandonable(lambda: pipeline.fit(X.iloc[rows], y[rows]), progress))
+        return FittedBaseline(in_background(lambda: pipeline.fit(X.iloc[rows], y[rows]), progress))
 
 
 def _support_vectors(y: np.ndarray, groups: np.ndarray | None) -> CalibratedClassifierCV:

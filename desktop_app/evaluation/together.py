@@ -1,11 +1,11 @@
-"""Work on other threads, behind one progress callback that is called from the caller's thread only."""
+"""Run independent fits side by side, behind one progress callback that is called from the caller's thread only."""
 
 import os
 from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from functools import cache
-from threading import Event, Thread
+from threading import Event
 from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -56,23 +56,6 @@ def run_together(jobs: Sequence[Callable[[Progress], Result]], progress: Progres
         finally:
             stop.set()
     return [future.result() for future in futures]
-
-
-def abandonable(work: Callable[[], Result], progress: Progress) -> Result:
-    """For a few seconds of a library's work that cannot be stopped: if cancelled, it is left to finish unwatched."""
-    result: Future[Result] = Future()
-
-    def run() -> None:
-        try:
-            result.set_result(work())
-        except Exception as error:
-            result.set_exception(error)
-
-    progress(Step(0.0))
-    Thread(target=run, daemon=True).start()
-    while wait([result], REPORT_SECONDS).not_done:
-        progress(Step(0.0))
-    return result.result()
 
 
 def _cores() -> int:

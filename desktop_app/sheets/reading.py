@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from desktop_app.background import in_background
 from desktop_app.errors import PolyclinicError
 from desktop_app.progress import Progress, Step, part, silent
 from desktop_app.sheets.cells import UNSAVED_FORMULA, Cells
@@ -20,7 +21,7 @@ from desktop_app.sheets.layout import Header, distinct_names, find_header
 from desktop_app.sheets.numbers import file_decimal
 from desktop_app.sheets.patient_rows import find_patients
 from desktop_app.sheets.sheet import Sheet
-from desktop_app.sheets.threads import for_each, in_background
+from desktop_app.sheets.threads import for_each
 
 
 def read_sheet(path: str | Path, options: ReadOptions = ReadOptions(), progress: Progress = silent) -> Sheet:  # noqa: B008

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from desktop_app.background import in_background
 from desktop_app.errors import Cancelled, PolyclinicError
 from desktop_app.evaluation import assess, cross_validate, evaluate, sample_patients, together
 from desktop_app.evaluation.baselines import BASELINES
@@ -166,7 +167,7 @@ class TestRunTogether:
                 raise Cancelled
 
         with pytest.raises(Cancelled):
-            together.abandonable(lambda: (started.set(), released.wait(30)), cancel_once_started)
+            in_background(lambda: (started.set(), released.wait(30)), cancel_once_started)
         released.set()
 
     def test_one_failure_stops_the_others_and_is_the_one_raised(self):

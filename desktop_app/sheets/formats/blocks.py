@@ -11,13 +11,14 @@ from typing import BinaryIO, cast
 import numpy as np
 import pandas as pd
 
+from desktop_app.background import awaited
 from desktop_app.errors import PolyclinicError
 from desktop_app.progress import Progress, part
 from desktop_app.sheets.cells import Cells, CellsBuilder
 from desktop_app.sheets.formats.grid import damaged
 from desktop_app.sheets.headers import id_rank, names_codes, names_diagnoses, names_numbering
 from desktop_app.sheets.limits import check_cell_length, check_shape
-from desktop_app.sheets.threads import THREADS, awaited, for_each
+from desktop_app.sheets.threads import THREADS, for_each
 
 TOP_LINES = 40  # titles and the header are nearly always among them
 _BLOCK_BYTES = 4_000_000

@@ -10,12 +10,12 @@ from xml.parsers import expat
 
 import numpy as np
 
+from desktop_app.background import in_background
 from desktop_app.errors import PolyclinicError
 from desktop_app.progress import Progress, Step
 from desktop_app.sheets.cells import NUMBER, UNSAVED_FORMULA, Cells, CellsBuilder, number_text
 from desktop_app.sheets.formats.grid import damaged
 from desktop_app.sheets.limits import check_workbook_shape
-from desktop_app.sheets.threads import in_background
 
 PERCENT = "%"
 # By column and effect, the rows that have it. An effect is PERCENT, UNSAVED_FORMULA or a mask such as 000-000.

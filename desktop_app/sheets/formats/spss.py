@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from desktop_app.background import in_background
 from desktop_app.progress import Progress, Step
 from desktop_app.sheets.cells import CellsBuilder
 from desktop_app.sheets.formats.grid import Grid, ReadOptions, add_values, damaged
 from desktop_app.sheets.limits import check_shape
-from desktop_app.sheets.threads import in_background
 
 _BLOCK_ROWS = 20_000
 

@@ -20,6 +20,7 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
+from desktop_app.background import in_background
 from desktop_app.errors import PolyclinicError
 from desktop_app.progress import Progress, part
 from desktop_app.sheets.cells import Cells, CellsBuilder
@@ -27,7 +28,6 @@ from desktop_app.sheets.formats.grid import Grid, ReadOptions, choose_sheet, dam
 from desktop_app.sheets.formats.shown import Formats, apply_formats, ods_formats, xls_formats
 from desktop_app.sheets.formats.xlsx import xlsx_formats
 from desktop_app.sheets.limits import check_shape, check_unpacked_size
-from desktop_app.sheets.threads import in_background
 
 _LOCKED = "The workbook is encrypted with a password. Open it in Excel, and save a copy without the password."
 
