@@ -47,15 +47,17 @@ class Visit:
 
     def doubts(self, model: Model) -> tuple[Concern, ...]:
         """All that is wrong or unsure in these values."""
-        found = read_form(model.profiles, self.typed, self.decimal).concerns.get(0, ())
-        known = {concern.column for concern in self.concerns if concern.refuses}
-        return tuple(dict.fromkeys([*self.concerns, *(concern for concern in found if concern.column not in known)]))
+        return self.concerns_with(read_form(model.profiles, self.typed, self.decimal).concerns.get(0, ()))
+
+    def concerns_with(self, found: tuple[Concern, ...]) -> tuple[Concern, ...]:
+        refused = {concern.column for concern in self.concerns if concern.refuses}
+        return tuple(dict.fromkeys([*self.concerns, *(concern for concern in found if concern.column not in refused)]))
 
 
-def diagnose_visit(model: Model, visit: Visit) -> tuple[Diagnosis, tuple[Concern, ...]]:
+def diagnose_visit(model: Model, visit: Visit) -> Diagnosis:
     diagnosis = diagnose_patient(model, visit.typed, visit.patient_id, visit.decimal)
-    concerns = visit.doubts(model) if diagnosis.warnings or visit.concerns else ()
+    concerns = visit.concerns_with(diagnosis.concerns)
     messages = tuple(concern.message for concern in concerns)
     if any(concern.refuses for concern in concerns):
-        return Diagnosis(diagnosis.patient_id, diagnosis.inputs, messages), concerns
-    return replace(diagnosis, warnings=tuple(dict.fromkeys(messages + diagnosis.warnings))), concerns
+        return Diagnosis(diagnosis.patient_id, diagnosis.inputs, messages, concerns=concerns)
+    return replace(diagnosis, warnings=tuple(dict.fromkeys(messages + diagnosis.warnings)), concerns=concerns)

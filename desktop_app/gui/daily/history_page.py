@@ -4,6 +4,7 @@ from datetime import date, timedelta
 from functools import partial
 from pathlib import Path
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLineEdit
 
 from desktop_app.clinic.erasure import Erasure, erase_patient
@@ -42,7 +43,8 @@ class HistoryPage(LibraryPage):
         self.table = Table(self.tr("Saved diagnoses"))
         self.table.selectionModel().selectionChanged.connect(self._describe)
         self.card = RecordCard(self._confirm, self._open)
-        self.table.opened.connect(lambda: self.card.outcome.setFocus())
+        self.search.returnPressed.connect(self.table.setFocus)
+        self.table.opened.connect(lambda: self.card.outcome.setFocus(Qt.FocusReason.TabFocusReason))
         filters = row(self.search, self.state, self.span, self.count)
         self._content = boxed(row(column(filters, self.table), self.card, spacing=12))
         self._empty = EmptyState(

@@ -59,7 +59,7 @@ class LibraryPage(Page):
         self._blank = QWidget()
         self._no_model = EmptyState(
             translate("LibraryPage", "The library has no model yet"),
-            translate("LibraryPage", "Train one on the clinic’s own records, or import one on the home page."),
+            translate("LibraryPage", "Train one and press “Save to library”, or import one on the home page."),
             button(translate("LibraryPage", "Train a model"), partial(shell.go, "data"), "primary"),
             button(translate("LibraryPage", "Try the synthetic example"), partial(shell.go, "data", example=True)),
             picture=picture,

@@ -101,6 +101,8 @@ class ListPage(LibraryPage):
             self.show_view(
                 self._content, {"save": self._save, "export": self._export, "find": self.view.search.setFocus}
             )
+            if self.isVisible():
+                self.view.table.setFocus()
 
     def _choose(self) -> None:
         if path := dialogs.open_sheet(self, self.tr("Open a list of patients")):
@@ -153,8 +155,6 @@ class ListPage(LibraryPage):
         self.columns.say(" ".join(lines), "warning" if absent else "info")
         self.view.show_list(diagnoses, is_new=is_new)
         self.show_content()
-        if self.isVisible():
-            self.view.table.setFocus()
 
     def _review(self) -> None:
         assert self._source is not None
@@ -213,9 +213,10 @@ class ListPage(LibraryPage):
         kinds = [self.tr("Excel workbook (*.xlsx)"), self.tr("CSV file (*.csv)")]
         if (path := dialogs.save_file(self, self.tr("Export the recall list"), name, kinds)) is None:
             return
+        decimal = decimal_mark()
 
         def work(progress: Progress) -> None:
-            export_recall_list(diagnoses, path, rows, progress)
+            export_recall_list(diagnoses, path, rows, progress=progress, decimal=decimal)
             Library().note_copy(path, "recall list")
 
         message = self.tr("Saved {0}").format(path)

@@ -45,6 +45,7 @@ class ListView(QWidget):
         self.count = Label("", "muted")
         self.table = Table(self.tr("Patients"))
         self.table.opened.connect(self.opened)
+        self.search.returnPressed.connect(self.table.setFocus)
         self.table.selectionModel().selectionChanged.connect(self._describe)
         self._header = self.table.horizontalHeader()
         self._header.setSectionsClickable(True)

@@ -24,7 +24,6 @@ from desktop_app.gui.page import Shell
 from desktop_app.gui.widgets import dialogs
 from desktop_app.gui.widgets.basics import Label, boxed, button, fill, named, row, tip
 from desktop_app.gui.widgets.panels import Banner, Card
-from desktop_app.sheets import Concern
 
 _UNNOTICED_SECONDS = 0.045
 
@@ -49,7 +48,7 @@ class PatientPage(LibraryPage):
         new = button(self.tr("New patient"), self._begin)
         new.setShortcut(QKeySequence.StandardKey.New)
         new.setToolTip(tip(new.shortcut().toString(QKeySequence.SequenceFormat.NativeText)))
-        self._undo = button(self.tr("The form was cleared: undo"), self._bring_back, "link")
+        self._undo = button(self.tr("Bring back the previous patient"), self._bring_back, "link")
         self._outputs = (
             button(self.tr("Save as PDF…"), self._save_pdf),
             button(self.tr("Print…"), self._print),
@@ -145,20 +144,18 @@ class PatientPage(LibraryPage):
             self.result.show_nothing()
             return
         model, visit = self.chosen.model, self.visit
-        task = self.shell.tasks.start(
-            self.result, "", lambda _: diagnose_visit(model, visit), lambda found: self._show(*found)
-        )
+        task = self.shell.tasks.start(self.result, "", lambda _: diagnose_visit(model, visit), self._show)
         # Most answers come too soon to notice, and waiting for them spares the user a blink at every key.
         if wait([task.future], _UNNOTICED_SECONDS).done and task.future.exception() is None:
             self.shell.tasks.cancel(task)
-            self._show(*task.future.result())
+            self._show(task.future.result())
         else:
             self._set_diagnosis(None)
             self.result.show_waiting()
 
-    def _show(self, diagnosis: Diagnosis, concerns: tuple[Concern, ...]) -> None:
+    def _show(self, diagnosis: Diagnosis) -> None:
         self._set_diagnosis(replace(diagnosis, patient_id=self.visit.patient_id.strip()))
-        self.form.mark(concerns)
+        self.form.mark(diagnosis.concerns)
         self.result.show_diagnosis(self.current.model, diagnosis)
 
     def _set_diagnosis(self, diagnosis: Diagnosis | None) -> None:

@@ -45,7 +45,8 @@ class RecordCard(Card):
             self.outcome.offer(())
             self.inputs.show_rows((), ())
             return
-        self.who.setText(f"{record.patient_id or self.tr('No ID')} · {share_text(record.risk)}")
+        patient = record.patient_id or self.tr("No ID")
+        self.who.setText(f"{patient} · {share_text(record.risk)}")
         measured = self.tr("Choose it, or type the measured {0}.").format(model.outcome.column)
         self._advice = self.tr("Choose or type it. Empty is not confirmed.") if model.outcome.cut is None else measured
         self._saved = record.outcome or ""

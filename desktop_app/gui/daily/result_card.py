@@ -2,6 +2,7 @@
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
+from PySide6.QtWidgets import QSizePolicy
 
 from desktop_app.charts.chart import Chart
 from desktop_app.charts.numbers import percents_apart
@@ -53,7 +54,8 @@ class ResultCard(Card):
         self.frequency, self.interval = Label("", "strong", wrap=True), Label("", "muted", wrap=True)
         self.verdict, self.unusual, self.warnings = Banner(), Banner(), Banner()
         self.scale, self.reasons = LiveChart(shell), LiveChart(shell)
-        self.reasons.setMinimumHeight(150)
+        self.reasons.setMinimumHeight(140)
+        self.reasons.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         self._reasons_title, self.next_test = Label("", "strong"), Label(wrap=True)
         headline = row(self.risk, column(self.frequency, self.interval, spacing=0), spacing=14)
         headline.setStretch(1, 1)

@@ -145,6 +145,14 @@ def test_a_filtered_export_asks_whom_and_keeps_those_without_a_result(user, open
         assert list(pd.read_excel(tmp_path / "recall.xlsx", dtype=str, engine="openpyxl")["Patient ID"]) == expected
 
 
+def test_a_csv_is_written_as_the_local_excel_reads_it(german, user, open_list, tmp_path):
+    page = open_list()
+    user.will(tmp_path / "recall.csv")
+    user.click("Export recall list…")
+    recall = pd.read_csv(tmp_path / "recall.csv", sep=";", decimal=",")
+    assert recall["Estimated risk"].max() == pytest.approx(page.diagnoses.risk[1], abs=1e-6)
+
+
 def test_the_recall_list_cannot_replace_the_list_itself(user, open_list, tmp_path):
     open_list()
     user.will(tmp_path / "list.csv", "OK")

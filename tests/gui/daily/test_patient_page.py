@@ -130,7 +130,7 @@ def test_values_do_not_pass_to_the_next_id_unless_brought_back(user, page):
     fill(user, Glucose="7.4", Sex="male")
     page.patient_id.setText("A2")
     assert (in_form(page), page.diagnosis, page.patient_id.text()) == ({}, None, "A2")
-    user.click("The form was cleared: undo")
+    user.click("Bring back the previous patient")
     page.patient_id.setText("A2")
     assert (page.diagnosis.patient_id, in_form(page)) == ("A2", {"Glucose": "7.4", "Sex": "male"})
 

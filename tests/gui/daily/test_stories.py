@@ -30,6 +30,7 @@ def test_from_a_practices_export_to_an_update_and_back(user, make_sheet, tmp_pat
     results = user.window.page
     assert results.opened.model.assessment.measures["auc"].low > 0.75
 
+    learned = results.opened.model.patients
     results.tabs.cutoff.slider.setValue(STOPS.index(0.2))
     user.will(user.types("Diabetes screening", "Save"))
     user.click("Save to library")
@@ -82,10 +83,10 @@ def test_from_a_practices_export_to_an_update_and_back(user, make_sheet, tmp_pat
         user.press("Use this version", dialog)
 
     visit(user, "home")
-    assert "399 patients · version 2" in user.sees()
+    assert f"{learned + 159} patients · version 2" in user.sees()
     user.will(pick_the_first)
     user.click("Versions and roll back…")
-    assert "240 patients · version 1" in user.sees()
+    assert f"{learned} patients · version 1" in user.sees()
     assert visit(user, "patient").diagnosis.risk == first_risk
 
 
