@@ -8,6 +8,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from desktop_app.gui.tasks import TaskRunner
+from desktop_app.gui.widgets import dialogs
 from desktop_app.gui.widgets.basics import ElidedLabel, column, row
 
 
@@ -62,6 +63,10 @@ class Page(QWidget):
     def unsaved(self) -> str:
         """A sentence on what closing the window would lose, if anything."""
         return ""
+
+    def may_discard(self) -> bool:
+        loss = self.unsaved()
+        return not loss or dialogs.confirm(self, loss + "\n\n" + self.tr("Go on and discard it?"), self.tr("Discard"))
 
     def take_file(self, path: Path) -> bool:
         """Whether this page has a use of its own for a spreadsheet that was dropped on it."""

@@ -53,10 +53,6 @@ class ModelPage(Page):
             return self.tr("The new model “{0}” has not been saved.").format(self.opened.model.name)
         return self.tr("The changed cut-off or prevalence of “{0}” has not been saved.").format(self.opened.model.name)
 
-    def may_replace(self) -> bool:
-        loss = self.unsaved()
-        return not loss or dialogs.confirm(self, loss + "\n\n" + self.tr("Go on and discard it?"), self.tr("Discard"))
-
     def show_other(self, view: QWidget, title: str, subtitle: str = "") -> None:
         """Show something in place of the results."""
         self.stack.setCurrentWidget(view)

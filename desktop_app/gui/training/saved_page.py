@@ -33,7 +33,7 @@ class SavedPage(ModelPage):
         elif path is not None:
             self._read(path)
         elif model_id not in (None, current) or renewed:
-            if model_id is not None and self.may_replace():
+            if model_id is not None and self.may_discard():
                 self._load(model_id)
         elif current is not None and not self.unsaved():
             self._load(current)  # it may have been renamed, updated or rolled back since
@@ -47,7 +47,7 @@ class SavedPage(ModelPage):
             self._read(path)
 
     def _read(self, path: Path) -> None:
-        if self.may_replace():
+        if self.may_discard():
             read_locked(self, path, OpenModel.from_file, partial(self._opened_file, path))
 
     def _opened_file(self, path: Path, opened: OpenModel) -> None:

@@ -38,7 +38,7 @@ class TrainedPage(ModelPage):
             self._notice_deletion()
             return
         # Trying other settings on the same question replaces the last attempt without fuss.
-        if (sheet.path, choices.outcome.column) != self._learned_from and not self.may_replace():
+        if (sheet.path, choices.outcome.column) != self._learned_from and not self.may_discard():
             return
         superseded, self._task = self._task, None
         self.shell.tasks.cancel(superseded)
