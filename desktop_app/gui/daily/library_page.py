@@ -116,10 +116,6 @@ class LibraryPage(Page):
             cancellable=False,
         )
 
-    def may_discard(self) -> bool:
-        question = self.unsaved() + "\n\n" + translate("LibraryPage", "Go on and discard it?")
-        return not self.unsaved() or dialogs.confirm(self, question, translate("LibraryPage", "Discard"))
-
     def load(self, model_id: int | None, then: Callable[[], object] | None = None) -> None:
         """`then` follows only if that very model was read."""
         present = self.chosen.id if self.chosen else 0
