@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 
 MOST_REASONS = 3
 SMALLEST_EFFECT = 0.05  # on the log-odds
@@ -10,20 +11,33 @@ SMALLEST_EFFECT = 0.05  # on the log-odds
 def main_reasons(X: pd.DataFrame, effects: np.ndarray, raised: np.ndarray) -> list[str]:
     """The known inputs that did most to raise the risk where `raised`, and to lower it elsewhere."""
     push = np.where(X.isna().to_numpy(), 0, np.where(raised[:, None], effects, -effects))
-    strongest = np.argsort(-push, axis=1, kind="stable")[:, :MOST_REASONS]
-    strongest[np.take_along_axis(push, strongest, 1) < SMALLEST_EFFECT] = -1
-    phrases = np.full(strongest.shape, "", object)
-    for j in np.unique(strongest[strongest >= 0]).tolist():
-        rows, ranks = np.nonzero(strongest == j)
-        phrases[rows, ranks] = value_texts(X.iloc[:, j].take(rows), f"; {X.columns[j]}: ")
-    return [
-        ("Raised by" if up else "Lowered by") + "".join(line)[1:] if line[0] else ""
-        for up, line in zip(raised.tolist(), phrases.tolist(), strict=True)
-    ]
+    strongest, every = np.empty((MOST_REASONS, len(X)), int), np.arange(len(X))
+    for rank in strongest:
+        best = push.argmax(1)
+        rank[:] = np.where(push[every, best] >= SMALLEST_EFFECT, best, -1)
+        push[every, best] = 0
+    # Each distinct phrase is made once, and a row holds the indices of its own.
+    phrases, chosen = [""], np.zeros(strongest.shape, int)
+    for j, (name, column) in enumerate(X.items()):
+        ranks, rows = np.nonzero(strongest == j)
+        codes, texts = _distinct_texts(column.array[rows])
+        chosen[ranks, rows] = len(phrases) + codes
+        phrases += (f"{name}: {text}" for text in texts)
+    first, *rest = chosen
+    lines = np.where(raised, *(_prefixed(phrases, opening)[first] for opening in ("Raised by ", "Lowered by ")))
+    return list(map("".join, zip(lines, *_prefixed(phrases, "; ")[rest], strict=True)))
 
 
-def value_texts(column: pd.Series, prefix: str = "") -> np.ndarray:
+def value_texts(column: pd.Series) -> np.ndarray:
     """Each value as text that reads back as the same value, and each gap as ""."""
-    codes, distinct = pd.factorize(column.array)
-    texts = (prefix + (value if isinstance(value, str) else f"{value:.15g}") for value in distinct.tolist())
+    codes, texts = _distinct_texts(column.array)
     return np.array([*texts, ""], object)[codes]
+
+
+def _distinct_texts(values: ExtensionArray) -> tuple[np.ndarray, list[str]]:
+    codes, distinct = values.factorize()
+    return codes, [value if isinstance(value, str) else f"{value:.15g}" for value in distinct.tolist()]
+
+
+def _prefixed(phrases: list[str], prefix: str) -> np.ndarray:
+    return np.array([phrase and prefix + phrase for phrase in phrases], object)
