@@ -74,7 +74,9 @@ def networks() -> Iterator[Row]:
         pairs, matrix = candidates(last, first, earlier)
         theirs = partial(fastcan_picks, matrix, signs, earlier.shape[1] - 1, width)
         picks = ours().pairs
-        same = "the same picks" if np.array_equal(picks, pairs[theirs()]) else "DIFFERENT PICKS"
+        # Nodes are compared, not pairs: (ab)c and (ac)b are one node, and rounding decides which name fastcan gives it.
+        agree = np.allclose(core.expand(last, first, picks), core.expand(last, first, pairs[theirs()]))
+        same = "the same picks" if agree else "DIFFERENT PICKS"
         row = compare(f"OLS selection, 6,000 × 40, layer {layer}", ours, "fastcan", theirs, 25, note=same)
         yield share_of_matrix_rate(row, 2.0 * len(X) * len(pairs) * (earlier.shape[1] + width + 1), np.float64)
         yield on_two_threads(row.work, ours)

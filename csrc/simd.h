@@ -12,6 +12,8 @@ typedef double vd __attribute__((vector_size(PC_VECTOR_BYTES)));
 typedef int32_t vi __attribute__((vector_size(PC_VECTOR_BYTES)));
 typedef uint32_t vu __attribute__((vector_size(PC_VECTOR_BYTES)));
 #define PC_INLINE static inline __attribute__((always_inline))
+/* For a loop that needs every register: inlined, it would lose one to its caller and run at half the speed. */
+#define PC_NEVER_INLINE static __attribute__((noinline))
 #define PC_UNROLL _Pragma("GCC unroll 16")
 #define PC_PREFETCH(address) __builtin_prefetch(address, 0, 2)
 /* Lane by lane, `test ? yes : no`. */
@@ -22,6 +24,7 @@ typedef double vd;
 typedef int32_t vi;
 typedef uint32_t vu;
 #define PC_INLINE static inline
+#define PC_NEVER_INLINE static
 #define PC_UNROLL
 #define PC_PREFETCH(address) (void)(address)
 #define VF_WHERE(test, yes, no) ((test) ? (yes) : (no))

@@ -19,8 +19,8 @@ PC_INLINE void lower_least(query *q, vf costs)
 }
 
 /* The plain terms of three queries at once, so that each load serves three. `lead` is one that goes by products. */
-PC_INLINE void multiply_trio(const query *trio, const query *lead, const memory *m, ptrdiff_t first,
-                             vf products[TRIO][TILE_VECTORS])
+PC_NEVER_INLINE void multiply_trio(const query *trio, const query *lead, const memory *m, ptrdiff_t first,
+                                   vf products[TRIO][TILE_VECTORS])
 {
     for (int start = 0; start < TILE_VECTORS; start += HALF_TILE) {
         const float *tile = m->tiles + first * m->inputs + start * VF;
