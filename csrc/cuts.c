@@ -1,38 +1,39 @@
-/* For each set of rows and each binned input, the side of a cut whose rows best explain the residual.
+/* For each set of rows and each binned input, the cut that best divides the set's residual.
  *
- * Rows with summed residual g and curvature h gain g^2 / (h (1 - h / total) + 1), where `total` is the curvature of
- * all rows: the score test for adding their indicator, with a unit ridge, to a logistic model with an intercept. */
+ * Let the set have the summed residual G and curvature H, and its rows up to the cut g and h. The gain is the score test,
+ * with a unit ridge, for the product of the set and the cut in a logistic model that has each of them alone:
+ *     (g - G h / H)^2 / (h (1 - h / H) outside + 1),
+ * where `outside` is the share of all rows' curvature that is not in the set, and at least LEAST_OUTSIDE. */
 #include "kernel.h"
+
+#define LEAST_OUTSIDE 0.2
 
 typedef struct {
     double residual, curvature;
 } sums;
 
-static void scan(const sums *bins, int count, double total, double *gain, int32_t *choice)
+static void scan(const sums *bins, int count, double total, double *gain, int32_t *cut)
 {
-    sums all = {0, 0}, below = {0, 0};
+    sums all = {0, 1e-300}, below = {0, 0};
     for (int b = 0; b < count; b++) all.residual += bins[b].residual, all.curvature += bins[b].curvature;
     int last = count - 1;
     while (last > 0 && bins[last].curvature == 0) last--;
-    double best = 0;
-    *choice = 0;
+    double best = 0, per_curvature = 1 / all.curvature, outside = 1 - all.curvature / total;
+    outside = outside > LEAST_OUTSIDE ? outside : LEAST_OUTSIDE;
+    *cut = 0;
     for (int b = 0; b < last; b++) {
-        if (bins[b].curvature == 0) continue;
         below.residual += bins[b].residual, below.curvature += bins[b].curvature;
-        const sums sides[2] = {below, {all.residual - below.residual, all.curvature - below.curvature}};
-        for (int above = 0; above < 2; above++) {
-            double square = sides[above].residual * sides[above].residual;
-            double spread = sides[above].curvature * (1 - sides[above].curvature / total) + 1;
-            /* The margin lets the first of equal gains win, whatever the rounding. */
-            if (square > best * spread * (1 + 1e-9)) best = square / spread, *choice = 2 * b + above;
-        }
+        double share = below.curvature * per_curvature, excess = below.residual - all.residual * share;
+        double spread = below.curvature * (1 - share) * outside + 1;
+        /* The margin lets the first of equal gains win, whatever the rounding. */
+        if (excess * excess > best * spread * (1 + 1e-9)) best = excess * excess / spread, *cut = b;
     }
     *gain = best;
 }
 
 pc_status PC_KERNEL(best_cuts)(const pc_job *job, ptrdiff_t rows, ptrdiff_t inputs, const uint8_t *bins,
                                const double *residual, const double *curvature, ptrdiff_t set_count,
-                               const uint8_t *sets, double *gains, int32_t *choices)
+                               const uint8_t *sets, double *gains, int32_t *cuts)
 {
     uint8_t highest = 0;
     for (ptrdiff_t i = 0; i < rows * inputs; i++) highest = bins[i] > highest ? bins[i] : highest;
@@ -54,7 +55,7 @@ pc_status PC_KERNEL(best_cuts)(const pc_job *job, ptrdiff_t rows, ptrdiff_t inpu
             }
         }
         for (ptrdiff_t j = 0; j < inputs; j++)
-            scan(own + j * width, width, total, gains + s * inputs + j, choices + s * inputs + j);
+            scan(own + j * width, width, total, gains + s * inputs + j, cuts + s * inputs + j);
     }
     pc_free(histograms);
     return PC_OK;

@@ -74,10 +74,10 @@ enum { PC_GAP_FACTORS = 24 };
 pc_status PC_KERNEL(fill_gaps)(const pc_job *job, ptrdiff_t rows, ptrdiff_t columns, const double *loadings,
                                const double *noise, const double *complete_spread, double *cells, double *variances);
 
-/* For each set of rows (a row of flags in `sets`) and each input, the best gain of the set's rows on one side of a cut,
- * and that choice: 2b for bins up to b, 2b + 1 for bins above b. Curvatures are positive. Matrices are by rows. */
+/* For each set of rows (a row of flags in `sets`) and each input, the best gain of dividing the set by the input,
+ * and the last bin below that cut. Curvatures are positive. Matrices are by rows. */
 pc_status PC_KERNEL(best_cuts)(const pc_job *job, ptrdiff_t rows, ptrdiff_t inputs, const uint8_t *bins,
                                const double *residual, const double *curvature, ptrdiff_t set_count,
-                               const uint8_t *sets, double *gains, int32_t *choices);
+                               const uint8_t *sets, double *gains, int32_t *cuts);
 
 #endif

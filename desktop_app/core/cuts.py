@@ -8,15 +8,14 @@ from desktop_app.core.native import call, checked
 def best_cuts(
     bins: np.ndarray, sets: np.ndarray, residual: np.ndarray, curvature: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Sets × inputs: the greatest score gain of a set's rows on one side of a cut of the input, and that choice.
+    """Sets × inputs: the greatest score gain of dividing the set by the input, and the last bin below that cut.
 
-    `bins` is rows × inputs and `sets` has a row of flags for each set. The choice 2b means bins up to b, and 2b + 1
-    bins above b. The gain is 0 where no cut divides the set.
+    `bins` is rows × inputs and `sets` has a row of flags for each set. The gain is 0 where no cut divides the set.
     """
     bins = checked("bins", bins, (None, None), np.uint8)
     rows, inputs = bins.shape
     sets = checked("sets", sets, (None, rows), bool).view(np.uint8)
     residual, curvature = checked("residual", residual, (rows,)), checked("curvature", curvature, (rows,))
-    gains, choices = np.empty((len(sets), inputs)), np.empty((len(sets), inputs), np.int32)
-    call("best_cuts", rows, inputs, bins, residual, curvature, len(sets), sets, gains, choices)
-    return gains, choices
+    gains, cuts = np.empty((len(sets), inputs)), np.empty((len(sets), inputs), np.int32)
+    call("best_cuts", rows, inputs, bins, residual, curvature, len(sets), sets, gains, cuts)
+    return gains, cuts

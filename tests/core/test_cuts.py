@@ -7,9 +7,10 @@ from desktop_app import core
 pytestmark = pytest.mark.usefixtures("every_instruction_set")
 
 
-def gain(inside, residual, curvature):
-    h = curvature[inside].sum()
-    return residual[inside].sum() ** 2 / (h * (1 - h / curvature.sum()) + 1)
+def gain(inside, below, residual, curvature):
+    whole, part = curvature[inside].sum(), curvature[inside & below].sum()
+    excess = residual[inside & below].sum() - residual[inside].sum() * part / whole
+    return excess**2 / (part * (1 - part / whole) * max(1 - whole / curvature.sum(), 0.2) + 1)
 
 
 @pytest.mark.parametrize("rows", [0, 1, 2, 33, 200])
@@ -18,18 +19,14 @@ def test_the_best_cut_is_that_of_a_full_search(rng, rows, inputs, levels):
     bins, sets = rng.integers(levels, size=(rows, inputs)), rng.random((3, rows)) < [[0], [0.4], [1]]
     residual, curvature = rng.normal(size=rows), rng.uniform(0.01, 0.25, rows)
 
-    gains, choices = core.best_cuts(bins, sets, residual, curvature)
+    gains, best = core.best_cuts(bins, sets, residual, curvature)
 
     assert gains.shape == (3, inputs)
     for (s, j), found in np.ndenumerate(gains):
         cuts = np.unique(bins[sets[s], j])[:-1]
-        tried = {
-            2 * b + above: gain(sets[s] & ((bins[:, j] > b) == above), residual, curvature)
-            for b in cuts
-            for above in (0, 1)
-        }
+        tried = {b: gain(sets[s], bins[:, j] <= b, residual, curvature) for b in cuts}
         assert found == pytest.approx(max(tried.values(), default=0))
-        assert tried.get(choices[s, j], 0) == pytest.approx(found)
+        assert tried.get(best[s, j], 0) == pytest.approx(found)
 
 
 def test_threads_do_not_change_cuts_or_gaps(rng):

@@ -10,13 +10,15 @@ from desktop_app.models.hybrid.rules import LONGEST, Rules
 from desktop_app.models.patients import FEWEST
 
 FIRST_CONDITIONS = 10  # columns whose coarse cuts start the rules
-SHORTLIST = 32  # of each layer
-BEAM = 6
+SHORTLIST = 20  # cuts of each layer
+BEAM = 8
 MOST_PICKS = 8
 RIDGE = 1.0
+STRICTNESS = 1.4
+TAIL = 0.15
 
-# While searching, a rule is crisp: pairs of a searched column's place and a choice of `core.best_cuts`.
-Draft = tuple[tuple[int, int], ...]
+# While searching, a rule is crisp: each condition is a searched column's place, a cut's place, and a side.
+Draft = tuple[tuple[int, int, bool], ...]
 
 
 class RuleSearch:
@@ -32,22 +34,19 @@ class RuleSearch:
         self._root_sets = self._sets(self._roots)
         # Neighbouring cuts are nearly one test, so a column counts as at most nine.
         distinct_conditions = 2 * sum(min(len(cuts), 9) for cuts in self._cuts)
-        self._least_gain = 1.4 * np.log(distinct_conditions**2 + 3)
+        self._least_gain = STRICTNESS * np.log(distinct_conditions**2 + 3)
         self.chosen: list[Draft] = []
 
     def rules(self, drafts: list[Draft]) -> Rules:
         return Rules.of(
-            [
-                tuple((self._columns[i], self._cuts[i][choice // 2], choice % 2 == 1) for i, choice in draft)
-                for draft in drafts
-            ]
+            [tuple((self._columns[i], self._cuts[i][cut], above) for i, cut, above in draft) for draft in drafts]
         )
 
     def pick(self, output: Output, head: Head) -> list[Draft]:
         """The next few rules for a head, which are added to `chosen`."""
         residual, curvature = output.slopes(head)
         found = self._grow(self._roots, self._root_sets, residual, curvature)
-        if max(found.values(), default=0) < self._least_gain / 3:
+        if max(found.values(), default=0) < self._least_gain / 2:
             return []
         # Growing a part of a good rule again also tunes the cut that was coarse at first.
         best = sorted(found, key=found.__getitem__, reverse=True)[:BEAM]
@@ -60,7 +59,7 @@ class RuleSearch:
         gradient, gram = output.unexplained(head, nodes)
         gram += RIDGE * np.eye(len(drafts))
         # Among few patients a score's tail is heavier than a Gaussian's: Bernstein's term allows for that.
-        gain = gradient**2 / (gram.diagonal().clip(RIDGE) + 0.15 * np.abs(gradient))
+        gain = gradient**2 / (gram.diagonal().clip(RIDGE) + TAIL * np.abs(gradient))
         good = np.flatnonzero(gain > self._least_gain)
         good = good[self._sets([drafts[k] for k in good]) @ self._shares > FEWEST - 1e-6]
         picked = [drafts[k] for k in good[self._select(gradient[good], gram[np.ix_(good, good)])]]
@@ -78,15 +77,14 @@ class RuleSearch:
     def _grow(
         self, parents: list[Draft], sets: np.ndarray, residual: np.ndarray, curvature: np.ndarray
     ) -> dict[Draft, float]:
-        gains, choices = core.best_cuts(self._bins_by_row, sets, residual, curvature)
+        gains, cuts = core.best_cuts(self._bins_by_row, sets, residual, curvature)
         found = {}
         for index in np.argsort(-gains, axis=None, kind="stable")[:SHORTLIST].tolist():
             parent, i = divmod(index, len(self._columns))
-            if gains[parent, i] > 0:
-                choice = int(choices[parent, i])
+            for above in (False, True) if gains[parent, i] > 0 else ():
                 # A tighter cut on the same side of a column makes the earlier one idle.
-                kept = [(j, other) for j, other in parents[parent] if (j, other % 2) != (i, choice % 2)]
-                found[tuple(sorted([*kept, (i, choice)]))] = gains[parent, i]
+                kept = [old for old in parents[parent] if (old[0], old[2]) != (i, above)]
+                found[tuple(sorted([*kept, (i, int(cuts[parent, i]), above)]))] = gains[parent, i]
         return found
 
     def _coarse_conditions(self) -> list[Draft]:
@@ -95,12 +93,12 @@ class RuleSearch:
             reached = np.bincount(bins).cumsum()[:-1]
             if len(reached):
                 cuts = reached.searchsorted(np.array([0.2, 0.5, 0.8]) * len(bins)).clip(0, len(reached) - 1)
-                drafts += [((i, 2 * cut + above),) for cut in sorted(set(cuts.tolist())) for above in (0, 1)]
+                drafts += [((i, cut, above),) for cut in sorted(set(cuts.tolist())) for above in (False, True)]
         return drafts
 
     def _sets(self, drafts: list[Draft]) -> np.ndarray:
         sets = np.ones((len(drafts), len(self._shares)), bool)
         for inside, draft in zip(sets, drafts, strict=True):
-            for i, choice in draft:
-                inside &= self._bins[i] > choice // 2 if choice % 2 else self._bins[i] <= choice // 2
+            for i, cut, above in draft:
+                inside &= self._bins[i] > cut if above else self._bins[i] <= cut
         return sets

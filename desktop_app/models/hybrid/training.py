@@ -87,7 +87,7 @@ class Training:
         return linear, bells
 
     def _shapes(self, linear: Linear, bells: Memberships) -> tuple[np.ndarray, np.ndarray]:
-        """The weights of the columns and bells in their input's shape, scaled to unit variance, and each input's
+        """The weights of the columns and bells in their input's shape, over its relevance, and each input's
         relevance: how far it moves the scores, or may. An input's shape is that for the class which it moves most."""
         of_linear, own = np.concatenate(self.kept[1:3]), np.concatenate([self.kept[1], self.kept[3]])
         owner, inputs = np.append(self.owner, self.owner[bells.column]), len(self.encoding.inputs)
@@ -98,11 +98,11 @@ class Training:
         for head in self.output.heads:
             weights = np.append(linear.slopes(head.weights[of_linear]), head.weights[self.kept[3]])
             variance = np.zeros(inputs)
-            variance[varying] = np.add.reduceat((nodes * weights).T[by_input], first).var(1)
-            shapes = np.where((variance > best)[owner], weights / np.sqrt(variance + 1e-12)[owner], shapes)
+            variance[varying] = np.square(np.add.reduceat((nodes * weights).T[by_input], first)).mean(1)
+            shapes = np.where((variance > best)[owner], weights, shapes)
             best = np.maximum(best, variance)
             total += variance + np.bincount(owner, node_variance * head.posterior.variances[own], inputs)
-        return shapes, np.sqrt(total)
+        return shapes / np.sqrt(total + 1e-12)[owner], np.sqrt(total)
 
     def _add_steps(self, relevance: np.ndarray) -> Memberships:
         columns = most_relevant(relevance[self.owner], self.encoding.graded, INPUTS_WITH_STEPS)
@@ -118,8 +118,9 @@ class Training:
 
         Plain columns are factors too, for inputs that act only together. Those of a picked product gain relevance.
         """
-        shaped = most_relevant(relevance, relevance > 0, SHAPES_IN_PRODUCTS)
-        plain = most_relevant(relevance[self.owner], self.sample.z.var(0) > 0.4, COLUMNS_IN_PRODUCTS)
+        common = self.sample.z.var(0) > 0.4  # a rare flag's products would rest on a handful of patients
+        shaped = most_relevant(relevance, np.bincount(self.owner, common, len(relevance)) > 0, SHAPES_IN_PRODUCTS)
+        plain = most_relevant(relevance[self.owner], common, COLUMNS_IN_PRODUCTS)
         column = np.append(self.owner.searchsorted(shaped), plain)
         owner = np.append(self.owner, self.owner[bells.column])
         mixing = np.hstack([shapes[:, None] * (owner[:, None] == shaped), np.arange(len(owner))[:, None] == plain])
