@@ -4,6 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -69,7 +70,7 @@ def sex_and_age(sheet: Sheet | None, rows: np.ndarray, outcome: str) -> dict[str
     return {column.name: subgroup_levels(column, rows) for column in found if column}
 
 
-def subgroup_levels(column: Column, rows: np.ndarray) -> pd.Categorical:
+def subgroup_levels(column: Column, rows: np.ndarray) -> "pd.Categorical[Any]":
     """Each row's subgroup: its level, its year, or its third of a measurement."""
     values = column.values[rows]
     if column.kind == "date":
