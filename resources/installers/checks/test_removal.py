@@ -1,0 +1,48 @@
+"""Upgrading and uninstalling. These run last, because they leave nothing installed."""
+
+import subprocess
+
+from checks.machines import MODEL
+
+LONG_PATH = ";".join(rf"%SystemDrive%\tools\{number}" for number in range(200))
+
+
+def contents(folder):
+    return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+
+
+def library(machine, action):
+    script = f"import sys, pathlib; from desktop_app.clinic.library import Library; print(Library().{action})"
+    return machine.succeed(machine.python, "-I", "-X", "utf8", "-c", script, MODEL)
+
+
+def test_an_open_program_is_neither_replaced_nor_removed(machine, screen):
+    program = machine.start(machine.window, stdout=subprocess.DEVNULL)
+    screen.wait_for(program, "Polyclinic")
+    assert machine.install().returncode and machine.uninstall().returncode
+    screen.press("Polyclinic", "ctrl+q")
+    assert program.wait(60) == 0
+    assert "Polyclinic" in machine.succeed(machine.polyclinic, "--version")
+
+
+def test_upgrading_and_uninstalling_leave_the_library(machine):
+    if machine.name == "windows":
+        machine.succeed("reg", "add", r"HKCU\Environment", "/v", "Path", "/t", "REG_EXPAND_SZ", "/d", LONG_PATH, "/f")
+    library(machine, "import_model(pathlib.Path(sys.argv[1]))")
+    before, entries = contents(machine.data), library(machine, "entries()")
+    assert machine.data / "library.sqlite" in before and "Diabetes" in entries
+    stale = machine.packages / "from_an_earlier_version.py"
+    stale.touch()
+
+    assert machine.install().returncode == 0
+    assert not stale.exists() and machine.menu_entry.exists()
+    assert contents(machine.data) == before and library(machine, "entries()") == entries
+    if machine.name == "windows":
+        assert machine.registry("Environment", "Path") == rf"{LONG_PATH};{machine.folder}\bin"
+
+    assert machine.uninstall().returncode == 0
+    assert not machine.program.exists() and not machine.menu_entry.exists()
+    assert contents(machine.data) == before
+    if machine.name == "windows":
+        assert machine.registry("Environment", "Path") == LONG_PATH
+        assert machine.registry(r"Software\Classes\.polyclinic") is None

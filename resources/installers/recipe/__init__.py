@@ -1,0 +1,1 @@
+"""Builds the offline installers. `resources/installers/build` fetches the tools and runs it."""
