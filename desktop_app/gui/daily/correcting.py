@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QWidget
 from desktop_app.clinic.diagnosis import Diagnoses
 from desktop_app.clinic.visit import Visit
 from desktop_app.gui.daily.form import InputForm
-from desktop_app.gui.daily.wording import decimal_mark
+from desktop_app.gui.daily.wording import decimal_mark, patient_name
 from desktop_app.gui.widgets import dialogs
 from desktop_app.gui.widgets.basics import Label, button, fill, row, set_tone
 from desktop_app.sheets import read_form
@@ -18,7 +18,7 @@ class CorrectionDialog(dialogs.Form):
     """Shows a row's doubtful values or, if it has none, all of them."""
 
     def __init__(self, parent: QWidget, diagnoses: Diagnoses, place: int) -> None:
-        title = translate("CorrectionDialog", "Correct the values of {0}").format(diagnoses.ids[place])
+        title = translate("CorrectionDialog", "Correct the values: {0}").format(patient_name(diagnoses, place))
         super().__init__(parent, title, translate("CorrectionDialog", "Use these values"))
         assert diagnoses.sheet is not None
         self._model, self._marks = diagnoses.model, diagnoses.sheet.marks

@@ -32,6 +32,7 @@ class Field(QWidget):
         self.editor.setAccessibleName(caption(profile))
         # The name wraps, since cutting it short would hide its unit.
         name = Label(caption(profile), wrap=True)
+        name.setToolTip(tip(name.text()))
         name.setAlignment(Qt.AlignmentFlag.AlignBottom)
         entry = row(self.editor, even=True)
         if not profile.levels:

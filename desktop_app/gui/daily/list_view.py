@@ -11,7 +11,7 @@ from desktop_app.charts.patients import list_chart
 from desktop_app.clinic.diagnosis import NO_RESULT, Diagnoses
 from desktop_app.clinic.selection import Added, Selection, notes, select_rows
 from desktop_app.evaluation import percent
-from desktop_app.gui.daily.wording import local, result_text
+from desktop_app.gui.daily.wording import local, patient_name, result_text
 from desktop_app.gui.page import Shell
 from desktop_app.gui.widgets.basics import Choice, ElidedLabel, Label, Tone, boxed, button, column, named, row, scrolled
 from desktop_app.gui.widgets.chart import ChartCard
@@ -63,7 +63,8 @@ class ListView(QWidget):
             )
         )
         self.chart = ChartCard(shell)
-        self.chart.view.setMinimumHeight(120)
+        self.chart.view.setMinimumHeight(165)
+        self.chart.caption.hide()  # the banner above already counts those with no result
         side = boxed(
             column(Card("", self.who, scrolled(column(self.about, None)), self._row_buttons), self.chart, spacing=12)
         )
@@ -158,5 +159,5 @@ class ListView(QWidget):
             return
         diagnoses = self.diagnoses
         answer = diagnoses.results[place] if diagnoses.patients.refused[place] else self._cell(place, _RISK)
-        self.who.setText(f"{diagnoses.ids[place]} · {answer}")
+        self.who.setText(f"{patient_name(diagnoses, place)} · {answer}")
         self.about.setText("\n".join(filter(None, [*diagnoses.warnings[place], diagnoses.reasons[place]])))

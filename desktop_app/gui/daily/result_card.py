@@ -1,8 +1,7 @@
 """One patient's estimated risk, and what it rests on."""
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
-from PySide6.QtWidgets import QSizePolicy
 
 from desktop_app.charts.chart import Chart
 from desktop_app.charts.numbers import percents_apart
@@ -37,6 +36,9 @@ class LiveChart(ChartView):
         self._awaited = False
         self.update()
 
+    def sizeHint(self) -> QSize:
+        return self.minimumSize()  # it gives way to warnings before the card scrolls
+
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
         if self._awaited or not self.up_to_date:
@@ -55,11 +57,11 @@ class ResultCard(Card):
         self.verdict, self.unusual, self.warnings = Banner(), Banner(), Banner()
         self.scale, self.reasons = LiveChart(shell), LiveChart(shell)
         self.reasons.setMinimumHeight(140)
-        self.reasons.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         self._reasons_title, self.next_test = Label("", "strong"), Label(wrap=True)
+        self.next_test.setContentsMargins(0, 0, 0, 6)
         headline = row(self.risk, column(self.frequency, self.interval, spacing=0), spacing=14)
         headline.setStretch(1, 1)
-        explanation = column(self.scale, self._reasons_title, self.reasons, self.next_test, spacing=4)
+        explanation = column(self.scale, self.next_test, self._reasons_title, self.reasons, spacing=6)
         explanation.setStretchFactor(self.reasons, 1)
         self._explanation = boxed(explanation)
         content = column(headline, self.verdict, self.unusual, self.warnings)
@@ -119,7 +121,7 @@ class ResultCard(Card):
         if len(lines) > _MOST_WARNINGS:
             lines[_MOST_WARNINGS:] = [self.tr("The other doubtful values are marked in the form.")]
         self.warnings.say("\n".join(lines), tone)
-        self.next_test.setText("")
+        self.next_test.hide()
         self.setAccessibleDescription(" ".join([risk, frequency, interval, verdict, *warnings]))
 
     def _explain(self, model: Model, diagnosis: Diagnosis) -> None:
@@ -132,6 +134,7 @@ class ResultCard(Card):
         if diagnosis.next_test:
             text = self.tr("Most useful missing test: {0}\nIt could move the risk by up to {1} in 100.")
             self.next_test.setText(text.format(diagnosis.next_test, max(1, round(100 * diagnosis.next_test_swing))))
+            self.next_test.show()
         self._explanation.show()
 
     def _hide_explanation(self) -> None:

@@ -5,6 +5,7 @@ from datetime import datetime
 from PySide6.QtCore import QCoreApplication, QDate, QLocale
 
 from desktop_app.charts.numbers import UNKNOWN
+from desktop_app.clinic.diagnosis import Diagnoses
 from desktop_app.evaluation import Verdict, percent
 from desktop_app.sheets import InputProfile
 
@@ -35,6 +36,14 @@ def day_and_time(moment: datetime) -> str:
 def result_text(result: str, flagged: bool) -> str:
     """A bare "yes" would read as a diagnosis."""
     return translate("wording", "{0}: call back").format(result) if flagged else result
+
+
+def patient_name(diagnoses: Diagnoses, row: int) -> str:
+    return (
+        diagnoses.ids[row]
+        if diagnoses.patients.id_column
+        else translate("wording", "Row {0}").format(diagnoses.ids[row])
+    )
 
 
 def is_doubtful(verdict: Verdict) -> bool:
