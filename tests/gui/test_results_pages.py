@@ -22,6 +22,7 @@ def page(user, make_sheet):
 def open_tab(user, title):
     tabs = user.window.page.tabs
     tabs.setCurrentIndex([tabs.tabText(index) for index in range(tabs.count())].index(title))
+    assert tabs.isTabVisible(tabs.currentIndex())
     user.wait(charts=True)
 
 
@@ -73,6 +74,16 @@ def test_each_detail_is_one_click_away(user, page):
     assert page.tabs.inputs.card.title.text() == "Glucose"
     open_tab(user, "Its data")
     assert "Rows in the file" in first_column(page.tabs.origin.table.table)
+
+
+def test_the_rules_that_a_model_found_are_listed(user, make_sheet):
+    def interaction(table):
+        return table.assign(Diabetes=((table["Age"] > 55) ^ (table["Glucose"] > 6)).map({True: "yes", False: "no"}))
+
+    user.go("data", path=make_sheet(rows=500, change=interaction))
+    user.click("Train")
+    open_tab(user, "Rules")
+    assert any("Age" in rule and "Glucose" in rule for rule in first_column(user.window.page.tabs.rules.table))
 
 
 def test_one_click_compares_nine_methods(user, make_sheet):

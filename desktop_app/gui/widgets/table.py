@@ -129,10 +129,11 @@ class Table(QTableView):
 
     def _fit_columns(self) -> None:
         width = self.fontMetrics().horizontalAdvance
+        widest = max(_WIDEST, 4 * _WIDEST // max(len(self.cells.headers), 1))  # few columns leave room for sentences
         rows = self.cells.order[:_MEASURED_ROWS]
         for column, header in enumerate(self.cells.headers[:_MEASURED_COLUMNS]):
             texts = [header, *(self.cells.cell(row, column) for row in rows)]
-            self.setColumnWidth(column, min(max(width(text[:100]) for text in texts) + 24, _WIDEST))
+            self.setColumnWidth(column, min(max(width(text[:100]) for text in texts) + 24, widest))
 
     def _open(self, index: QModelIndex) -> None:
         self.opened.emit(int(self.cells.order[index.row()]))
