@@ -41,9 +41,26 @@ class Cells:
 
     @staticmethod
     def of(texts: Sequence[str]) -> "Cells":
-        builder = CellsBuilder()
-        builder.add_texts(np.arange(len(texts)), texts)
-        return builder.finish()
+        return Cells.tidied(np.arange(1, len(texts) + 1), ["", *texts])
+
+    @staticmethod
+    def blank(rows: int) -> "Cells":
+        return Cells(np.zeros(rows, dtype=np.int8), [""])
+
+    @staticmethod
+    def tidied(
+        codes: np.ndarray, texts: list[str], numbers: np.ndarray | None = None, decimal: str | None = None
+    ) -> "Cells":
+        """From texts as a file holds them, which may be padded or repeat each other."""
+        joined = "\0".join(texts)
+        if len(joined) > MAX_CELL_LENGTH:
+            check_cell_length(max(map(len, texts)))
+        if _UNTIDY.search(joined):
+            texts = list(map(_bare, texts))
+        if len(set(texts)) < len(texts):
+            places, distinct = pd.factorize(np.array(texts, dtype=object))
+            codes, texts = np.append(places, NUMBER).take(codes), distinct.tolist()
+        return Cells(codes.astype(np.min_scalar_type(-len(texts) - 1)), texts, numbers, decimal)
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -132,48 +149,3 @@ def _bare(text: str) -> str:
         if text[:1] == "'" and text[1:2] in tuple("0123456789=+-@") and text.count("'") == 1:
             return text[1:]
     return text
-
-
-class CellsBuilder:
-    """Gathers one column from successive blocks of rows."""
-
-    def __init__(self, blank_rows: int = 0) -> None:
-        self._rows = blank_rows
-        self._texts = [""]
-        self._codes: list[tuple[slice, np.ndarray, slice]] = []
-        self._numbers: list[tuple[slice, np.ndarray]] = []
-
-    def _next(self, count: int) -> slice:
-        self._rows += count
-        return slice(self._rows - count, self._rows)
-
-    def add_texts(self, codes: np.ndarray, texts: Sequence[str], numbers: np.ndarray | None = None) -> None:
-        """A row whose code is negative is blank, unless `numbers` has a value for it."""
-        joined = "\0".join(["", *texts, ""])
-        if len(joined) > MAX_CELL_LENGTH:
-            check_cell_length(max(map(len, texts)))
-        rows = self._next(len(codes))
-        small = codes.astype(np.min_scalar_type(-len(texts) - 1))
-        self._codes.append((rows, small, slice(len(self._texts), len(self._texts) + len(texts))))
-        self._texts += map(_bare, texts) if _UNTIDY.search(joined) else texts
-        if numbers is not None:
-            self._numbers.append((rows, numbers))
-
-    def add_numbers(self, numbers: np.ndarray) -> None:
-        self._numbers.append((self._next(len(numbers)), numbers))
-
-    def finish(self, decimal: str | None = None) -> Cells:
-        places, texts = pd.factorize(np.array(self._texts, dtype=object))
-        codes, numbers = np.zeros(self._rows, dtype=np.min_scalar_type(-len(texts) - 1)), None
-        for rows, block, own_texts in self._codes:
-            codes[rows] = np.append(places[own_texts], 0).astype(codes.dtype).take(block)
-        if self._numbers:
-            numbers, done = np.empty(self._rows), 0
-            for rows, block in self._numbers:
-                numbers[done : rows.start], numbers[rows], done = np.nan, block, rows.stop
-            numbers[done:] = np.nan
-            if np.fmax.reduce(numbers, initial=0) > LARGEST or np.fmin.reduce(numbers, initial=0) < -LARGEST:
-                numbers[np.abs(numbers) > LARGEST] = np.nan
-            codes -= numbers == numbers  # from blank to NUMBER
-        self._codes, self._numbers = [], []
-        return Cells(codes, texts.tolist(), numbers, decimal)

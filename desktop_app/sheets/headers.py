@@ -88,6 +88,11 @@ def names_diagnoses(name: str) -> bool:
     return _DIAGNOSES.fullmatch(name_words(name)) is not None
 
 
+def names_identifiers(name: str) -> bool:
+    """Whether numbers under this name would be labels, whose exact spelling matters."""
+    return bool(id_rank(name)) or names_numbering(name) or names_codes(name) or names_diagnoses(name)
+
+
 def names_prose(name: str) -> bool:
     return _PROSE.search(name_words(name)) is not None
 

@@ -78,7 +78,7 @@ def _typed(
 
 def _check_alignment(grid: Grid, header: Header, columns: dict[int, Column], rows: np.ndarray) -> None:
     """In a text file, a row longer than the header has a stray separator, which moves its cells to wrong columns."""
-    if header.row is None or header.row >= len(grid.line_widths):
+    if header.row is None or grid.line_widths is None:
         return
     width = max(grid.line_widths[row] for row in header.rows)
     spilled = [column for place, column in columns.items() if place >= width]

@@ -3,13 +3,12 @@ import pytest
 
 from desktop_app.errors import Cancelled, PolyclinicError
 from desktop_app.sheets import ReadOptions, limits, read_sheet
-from desktop_app.sheets.formats import blocks, delimited
+from desktop_app.sheets.formats import delimited
 
 
 @pytest.fixture
-def small_blocks(monkeypatch):
+def as_if_long(monkeypatch):
     """Makes a short file take the way of a long one."""
-    monkeypatch.setattr(blocks, "_BLOCK_BYTES", 3000)
     monkeypatch.setattr(delimited, "_SHORT_FILE", 0)
 
 
@@ -116,7 +115,7 @@ def test_limits(read, clinic, monkeypatch):
         read(clinic)
 
 
-def test_a_long_file_keeps_what_turns_up_late(read, small_blocks):
+def test_a_long_file_keeps_what_turns_up_late(read, as_if_long):
     rows = [[f"{n:05d}", f"{5 + n % 40 / 10:.1f}".replace(".", ","), "AB"[n % 2], "x"] for n in range(1200)]
     rows[700][1], rows[800][1], rows[900][2] = "<0,5", "n/a", "a rather long answer, é"
     for row in rows[500::7]:
@@ -130,13 +129,13 @@ def test_a_long_file_keeps_what_turns_up_late(read, small_blocks):
     assert sheet.column("CRP").shown(601) == "5,1"
 
 
-def test_lone_inch_marks_do_not_break_blocks(read, small_blocks):
+def test_lone_inch_marks_open_no_quotation(read, as_if_long):
     lines = [f"{n},{n % 7}.5," + ('6" scar' if n % 13 == 0 else '"a\nb\nc"') for n in range(1500)]
     sheet = read("ID,Score,Note\n" + "\n".join(lines))
     assert sheet.texts("ID").tolist() == list(map(str, range(1500)))
 
 
-def test_a_late_stray_separator_is_noticed(read, small_blocks):
+def test_a_late_stray_separator_is_noticed(read, as_if_long):
     with pytest.raises(PolyclinicError, match="row 902"):
         read("A,B,C\n" + "1.5,2.5,3\n" * 900 + "1,5,2,5,3\n" + "1.5,2.5,3\n" * 9)
 

@@ -1,6 +1,7 @@
 """What every format is read with, and into."""
 
 import math
+from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, time
@@ -11,7 +12,7 @@ import pandas as pd
 
 from desktop_app.errors import PolyclinicError
 from desktop_app.progress import Progress, Step
-from desktop_app.sheets.cells import Cells, CellsBuilder
+from desktop_app.sheets.cells import LARGEST, NUMBER, Cells
 from desktop_app.sheets.findings import Finding, quoted
 from desktop_app.sheets.limits import check_shape
 
@@ -35,7 +36,7 @@ class Grid:
     options: ReadOptions
     sheet_names: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
-    line_widths: tuple[int, ...] = ()  # of a text file's first lines, in cells
+    line_widths: np.ndarray | None = None  # how many cells each row of a text file has
 
 
 def damaged() -> PolyclinicError:
@@ -53,31 +54,46 @@ def _text(value: object) -> str:
     return str(value)
 
 
-def add_values(builder: CellsBuilder, values: np.ndarray) -> None:
-    """Adds a block of one column's Python values: numbers, texts, dates, truth values and None."""
-    types = set(map(type, values))
-    if types <= {float, int, type(None)}:
-        builder.add_numbers(values.astype(float))
-        return
-    numbers = None
-    if types & {float, int}:
-        is_number = np.array([type(value) in (float, int) for value in values])
-        numbers, values = np.where(is_number, values, np.nan).astype(float), np.where(is_number, "", values)
-    codes, distinct = pd.factorize(values)
-    builder.add_texts(codes, [_text(value) for value in distinct], numbers)
+class _Gathered:
+    """One column, from successive blocks of Python values: numbers, texts, dates, truth values and None."""
+
+    def __init__(self, height: int) -> None:
+        self._codes, self._numbers = np.zeros(height, dtype=np.int32), np.full(height, np.nan)
+        self._places = {"": 0}
+
+    def add(self, start: int, values: np.ndarray) -> None:
+        rows, types = slice(start, start + len(values)), set(map(type, values))
+        if types <= {float, int, type(None)}:
+            self._numbers[rows] = values
+            return
+        if types & {float, int}:
+            is_number = np.array([type(value) in (float, int) for value in values])
+            self._numbers[rows], values = np.where(is_number, values, np.nan), np.where(is_number, "", values)
+        codes, distinct = pd.factorize(values)
+        places = [self._places.setdefault(_text(value), len(self._places)) for value in distinct]
+        self._codes[rows] = np.append(places, 0).take(codes)
+
+    def cells(self) -> Cells:
+        is_number = np.abs(self._numbers) <= LARGEST
+        numbers = np.where(is_number, self._numbers, np.nan) if is_number.any() else None
+        return Cells.tidied(np.where(is_number, NUMBER, self._codes), list(self._places), numbers)
 
 
 def gather(rows: Iterable[Sequence[object]], height: int, width: int, progress: Progress) -> list[Cells]:
     """Columns from rows that all have `width` values."""
     check_shape(height, width)
-    builders = [CellsBuilder() for _ in range(width)]
+    gathered = deque(_Gathered(height) for _ in range(width))
     rows, done = iter(rows), 0
     while width and (block := list(islice(rows, max(_BLOCK_CELLS // width, 1)))):
         progress(Step(done / height))
-        for builder, values in zip(builders, np.array(block, dtype=object).T, strict=True):
-            add_values(builder, values)
+        for column, values in zip(gathered, np.array(block, dtype=object).T, strict=True):
+            column.add(done, values)
         done += len(block)
-    return [builder.finish() for builder in builders]
+    columns = []
+    while gathered:
+        progress(Step(1))
+        columns.append(gathered.popleft().cells())
+    return columns
 
 
 def table_score(first_rows: Sequence[Sequence[object]], height: int) -> float:

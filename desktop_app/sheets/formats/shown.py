@@ -13,7 +13,7 @@ import numpy as np
 from desktop_app.background import in_background
 from desktop_app.errors import PolyclinicError
 from desktop_app.progress import Progress, Step
-from desktop_app.sheets.cells import NUMBER, UNSAVED_FORMULA, Cells, CellsBuilder, number_text
+from desktop_app.sheets.cells import NUMBER, UNSAVED_FORMULA, Cells, number_text
 from desktop_app.sheets.formats.grid import damaged
 from desktop_app.sheets.limits import check_workbook_shape
 
@@ -47,7 +47,7 @@ def apply_formats(columns: list[Cells], formats: Formats) -> list[Cells]:
         rows = np.array(listed)
         rows = rows[rows < height]
         if effect == UNSAVED_FORMULA:
-            columns = columns + [CellsBuilder(blank_rows=height).finish()] * (index + 1 - len(columns))
+            columns = columns + [Cells.blank(height)] * (index + 1 - len(columns))
             columns[index] = columns[index].overwritten(rows, [effect] * len(rows))
         elif index < len(columns) and (numbers := columns[index].numbers) is not None:
             rows = rows[columns[index].codes[rows] == NUMBER]

@@ -2,17 +2,22 @@
 
 import io
 import re
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
-import numpy as np
-
 from desktop_app.background import in_background
-from desktop_app.progress import Progress, Step
-from desktop_app.sheets.cells import CellsBuilder
-from desktop_app.sheets.formats.grid import Grid, ReadOptions, add_values, damaged
+from desktop_app.progress import Progress, part
+from desktop_app.sheets.formats.grid import Grid, ReadOptions, damaged, gather
 from desktop_app.sheets.limits import check_shape
 
-_BLOCK_ROWS = 20_000
+
+def _shown(name: str, values: Iterable[object], labels: Mapping, number_format: str) -> Iterator[object]:
+    """A variable's name, and then its values. The format N6 pads a number with zeros to six digits."""
+    padded = re.fullmatch(r"N(\d+)(\.0)?", number_format)
+    yield name
+    for code in values:
+        value = labels.get(code, code)
+        yield f"{value:0{padded[1]}.0f}" if padded and isinstance(value, float) and value == value else value
 
 
 def read_spss(data: bytes, options: ReadOptions, progress: Progress) -> Grid:
@@ -24,18 +29,8 @@ def read_spss(data: bytes, options: ReadOptions, progress: Progress) -> Grid:
         table, about = in_background(lambda: pyreadstat.read_sav(io.BytesIO(data), output_format="dict"), progress)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError, OverflowError):
         raise damaged() from None
-    columns = []
-    for index, (name, values) in enumerate(table.items()):
-        check_shape(len(values), len(table))
-        labels = about.variable_value_labels.get(name, {})
-        padded = re.fullmatch(r"N(\d+)(\.0)?", about.original_variable_types.get(name) or "")
-        builder = CellsBuilder()
-        builder.add_texts(np.zeros(1, dtype=int), [name])
-        for start in range(0, len(values), _BLOCK_ROWS):
-            progress(Step(index / len(table)))
-            block = [labels.get(value, value) for value in values[start : start + _BLOCK_ROWS]]
-            if padded:
-                block = [f"{v:0{padded[1]}.0f}" if isinstance(v, float) and v == v else v for v in block]
-            add_values(builder, np.array(block, dtype=object))
-        columns.append(builder.finish())
+    labels, formats = about.variable_value_labels, about.original_variable_types
+    shown = [_shown(name, values, labels.get(name, {}), formats.get(name) or "") for name, values in table.items()]
+    height = 1 + max(map(len, table.values()), default=0)
+    columns = gather(zip(*shown, strict=True), height, len(shown), part(progress, 0.5, 1))
     return Grid(columns, replace(options, header_row=1))

@@ -23,7 +23,7 @@ from python_calamine import (
 from desktop_app.background import in_background
 from desktop_app.errors import PolyclinicError
 from desktop_app.progress import Progress, part
-from desktop_app.sheets.cells import Cells, CellsBuilder
+from desktop_app.sheets.cells import Cells
 from desktop_app.sheets.formats.grid import Grid, ReadOptions, choose_sheet, damaged, gather, table_score
 from desktop_app.sheets.formats.shown import Formats, apply_formats, ods_formats, xls_formats
 from desktop_app.sheets.formats.xlsx import xlsx_formats
@@ -70,7 +70,7 @@ def _columns(sheet: CalamineSheet, progress: Progress) -> list[Cells]:
     height = sheet.end[0] + 1
     # Calamine's rows begin at the top of the sheet, but at its first filled column.
     columns = gather(sheet.iter_rows(empty_as_none=True), height, sheet.width, progress)
-    return [CellsBuilder(blank_rows=height).finish()] * sheet.start[1] + columns
+    return [Cells.blank(height)] * sheet.start[1] + columns
 
 
 def _read(data: bytes, options: ReadOptions, progress: Progress) -> Grid:
