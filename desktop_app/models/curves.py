@@ -1,5 +1,8 @@
 """The monotone curve that puts a graded input on a common, outlier-proof scale."""
 
+from bisect import bisect_left
+from math import pi, sqrt
+
 import numpy as np
 from scipy.special import ndtri
 
@@ -27,6 +30,13 @@ def learn_curve(values: np.ndarray, shares: np.ndarray) -> tuple[np.ndarray, np.
     return knots, np.asarray(heights)
 
 
+def to_nearest(knots: np.ndarray) -> np.ndarray:
+    """Each knot's distance from its nearer neighbour."""
+    apart = np.full(len(knots) + 1, np.inf)
+    apart[1:-1] = knots[1:] - knots[:-1]
+    return np.minimum(apart[1:], apart[:-1])
+
+
 def _standardised(scale: np.ndarray, mass: np.ndarray) -> np.ndarray:
     centred = (scale - scale[0]) / (scale[-1] - scale[0])
     centred -= mass @ centred
@@ -35,20 +45,20 @@ def _standardised(scale: np.ndarray, mass: np.ndarray) -> np.ndarray:
 
 def _pooled(distinct: np.ndarray, patients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Join neighbouring values into runs of enough patients, shorter toward the tails: their means and sizes."""
-    reached = patients.cumsum()
+    reached = memoryview(patients.cumsum())  # plain floats, which this loop reads several times faster
     total = reached[-1] if len(reached) else 0.0
-    starts, passed = [], 0.0
+    starts, end, passed = [], 0, 0.0
     while total - passed > FEWEST - 1e-6:
-        starts.append(reached.searchsorted(passed, "right"))
-        size = max(FEWEST, np.pi / MOST_KNOTS * (passed * (total - passed)) ** 0.5)
-        passed = reached[min(reached.searchsorted(passed + size - 1e-6), len(reached) - 1)]
+        starts.append(end)
+        size = max(FEWEST, pi / MOST_KNOTS * sqrt(passed * (total - passed)))
+        end = min(bisect_left(reached, passed + size - 1e-6, end) + 1, len(reached))
+        passed = reached[end - 1]
     if len(starts) < 2:
         return np.empty(0), np.empty(0)
     mass = np.add.reduceat(patients, starts)
     means = np.add.reduceat(distinct * patients, starts) / mass
-    apart = np.diff(means)
-    if apart.min() <= 1e-12 * np.abs(means).max():  # the values differ by rounding error alone
+    nearest = to_nearest(means)
+    if nearest.min() <= 1e-12 * np.abs(means).max():  # the values differ by rounding error alone
         return np.empty(0), np.empty(0)
-    nearest = np.minimum(np.append(apart, np.inf), np.append(np.inf, apart))
     scale = 10 ** np.ceil(2 - np.log10(nearest)).clip(-200, 200)
     return (means * scale).round() / scale, mass

@@ -9,8 +9,10 @@ import numpy as np
 from desktop_app.models.curves import learn_curve
 from desktop_app.models.gaps import Factors
 from desktop_app.models.inputs import Inputs, require, require_array
+from desktop_app.progress import Progress, Step, silent
 
 MOST_LEVELS = 30  # of one nominal input that get a column each; its rarer levels are all zeros
+DISTANCE_ROWS = 2000  # enough to see how far out patients usually are
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,12 +38,11 @@ class Encoding:
         require((self.scale > 0).all() and self.usual_distance > 0, "scales")
 
     @classmethod
-    def learn(cls, inputs: Inputs, values: np.ndarray, shares: np.ndarray) -> Self:
-        none = (np.empty(0), np.empty(0))
-        curves = [
-            none if column.kind == "nominal" else learn_curve(values[:, j], shares)
-            for j, column in enumerate(inputs.columns)
-        ]
+    def learn(cls, inputs: Inputs, values: np.ndarray, shares: np.ndarray, progress: Progress = silent) -> Self:
+        none, curves = (np.empty(0), np.empty(0)), []
+        for j, column in enumerate(inputs.columns):
+            progress(Step(j / len(inputs) / 2))
+            curves.append(none if column.kind == "nominal" else learn_curve(values[:, j], shares))
         starts = np.cumsum([0, *(len(knots) for knots, _ in curves)])
         knots, heights = (np.concatenate(part) for part in zip(none, *curves, strict=True))
         owner = _owners(inputs, starts)
@@ -49,16 +50,23 @@ class Encoding:
         plain = cls(inputs, starts, knots, heights, 0 * ones, ones, Factors(np.empty((len(owner), 0)), ones), 1.0)
 
         Z = plain.with_gaps(values)
-        known = Z == Z
-        mass = np.maximum(shares @ known, 1e-9)
-        mean = shares @ np.where(known, Z, 0) / mass
-        Z -= mean
-        sd = np.sqrt(shares @ np.where(known, Z, 0) ** 2 / mass) + 1e-9
+        progress(Step(0.7))
+        gaps = np.isnan(Z)
+        np.copyto(Z, 0, where=gaps)
+        mass = np.maximum(shares.sum() - np.einsum("i,ij->j", shares, gaps), 1e-9)
+        mean = shares @ Z / mass
+        np.subtract(Z, mean, out=Z, where=~gaps)
+        sd = np.sqrt(np.einsum("i,ij,ij->j", shares, Z, Z) / mass) + 1e-9
         scale = np.where(plain.graded, sd, np.sqrt(sd / 2))  # rare flags are scaled up only half way
         Z /= scale
-        factors = Factors.learn(Z, shares.sum())
-        factors.fill(Z)
-        distance = factors.distance(Z) / np.maximum(known.sum(1), 1)
+        progress(Step(0.8))
+        factors = Factors.learn(Z, len(Z) - gaps.sum(0), shares.sum())
+        progress(Step(0.9))
+
+        rows = np.argsort(np.einsum("ij,ij->i", Z, Z))[:: -(-len(Z) // DISTANCE_ROWS)]
+        sample = np.asfortranarray(np.where(gaps[rows], np.nan, Z[rows]))
+        factors.fill(sample)
+        distance = factors.distance(sample) / np.maximum((~gaps[rows]).sum(1), 1)
         usual = float(f"{max(np.quantile(distance, 0.99), 1.0):.2g}")
         return replace(plain, mean=mean, scale=scale, factors=factors, usual_distance=usual)
 
@@ -99,7 +107,8 @@ class Encoding:
         Z = np.empty((len(values), len(self.owner)), order="F")
         for j, columns in self._columns:
             if self.inputs.columns[j].kind == "nominal":
-                Z.T[columns] = (values[:, j] == np.arange(columns.stop - columns.start)[:, None]) + 0 * values[:, j]
+                is_level = values[:, j] == np.arange(columns.stop - columns.start)[:, None]
+                np.add(is_level, 0 * values[:, j], out=Z.T[columns])  # a gap stays NaN in every column
             else:
                 Z[:, columns.start] = np.interp(values[:, j], *self.curve(j))
         Z -= self.mean

@@ -7,7 +7,7 @@ import numpy as np
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
-    """A patient's log-odds is the baseline, that of a patient of whom nothing is known, plus the contributions."""
+    """A patient's log-odds is the baseline, where they would be if nothing told either way, plus the contributions."""
 
     baseline: np.ndarray  # patients
     contributions: np.ndarray  # patients × inputs

@@ -25,18 +25,15 @@ class Factors:
         require((self.noise > 0).all() and self.loadings.shape[1] <= core.GAP_FACTORS, "gap factors")
 
     @classmethod
-    def learn(cls, Z: np.ndarray, patients: float) -> Self:
-        """From centred columns with NaN for gaps."""
-        known = Z == Z
-        filled = np.where(known, Z, 0)
-        norms = np.sqrt(np.einsum("ij,ij->j", filled, filled)) + 1e-6
-        sd = norms / np.sqrt(np.maximum(known.sum(0), 1))
-        filled /= norms
+    def learn(cls, Z: np.ndarray, known: np.ndarray, patients: float) -> Self:
+        """From centred columns with 0 for gaps, and the number of known cells in each."""
+        norms = np.sqrt(np.einsum("ij,ij->j", Z, Z)) + 1e-6
+        sd = norms / np.sqrt(np.maximum(known, 1))
         rank = min(core.GAP_FACTORS, *Z.shape, int(patients // FEWEST))
         wide = Z.shape[1] > len(Z)  # then the patients' Gram matrix is the smaller way to the same components
-        values, vectors = np.linalg.eigh(filled @ filled.T if wide else filled.T @ filled)
+        values, vectors = np.linalg.eigh(Z / norms**2 @ Z.T if wide else Z.T @ Z / norms / norms[:, None])
         values, vectors = values[::-1][:rank].clip(0), vectors[:, ::-1][:, :rank]
-        loadings = np.sqrt(SHARED) * (filled.T @ vectors if wide else vectors * np.sqrt(values))
+        loadings = np.sqrt(SHARED) * (Z.T @ vectors / norms[:, None] if wide else vectors * np.sqrt(values))
         return cls(loadings * sd[:, None], (1 - (loadings**2).sum(1)).clip(1 - SHARED) * sd**2)
 
     def fill(self, Z: np.ndarray) -> np.ndarray:

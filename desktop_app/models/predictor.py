@@ -14,7 +14,7 @@ from desktop_app.models.encoding import MOST_LEVELS, Encoding
 from desktop_app.models.explanations import Explanation, Rule, Shape
 from desktop_app.models.inputs import Inputs, require_array
 from desktop_app.models.patients import FEWEST, patient_shares
-from desktop_app.progress import Progress, Step, silent
+from desktop_app.progress import Progress, Step, part, silent
 
 MOST_CLASSES = 50
 DRAWS = 32  # of a patient's gaps
@@ -69,7 +69,11 @@ class Predictor(ABC):
         shares = patient_shares(groups, len(y))
         inputs = Inputs.learn(X, shares, cls.fewest_per_level)
         values = inputs.values(X)
-        return cls._learn(Cohort(Encoding.learn(inputs, values, shares), values, y, groups), progress, **settings)
+        return cls._learn(
+            Cohort(Encoding.learn(inputs, values, shares, part(progress, 0, 0)), values, y, groups),
+            progress,
+            **settings,
+        )
 
     @classmethod
     @abstractmethod
@@ -84,6 +88,10 @@ class Predictor(ABC):
     def _variance(self, values: np.ndarray) -> np.ndarray:
         """Patients × classes: the variance of each class's log-odds that comes from the cohort's limited size."""
 
+    @abstractmethod
+    def _contributions(self, values: np.ndarray, of_class: np.ndarray) -> np.ndarray:
+        """Patients × inputs: each one's share of the log-odds less the baseline. A gap's share is 0."""
+
     @property
     def inputs(self) -> Inputs:
         return self.encoding.inputs
@@ -97,7 +105,7 @@ class Predictor(ABC):
         variance = _in_batches(self._variance, values)
         incomplete = np.isnan(values).any(1)
         if incomplete.any():
-            variance[incomplete] += _in_batches(self._gap_variance, values[incomplete], DRAWS)
+            variance[incomplete] = _in_batches(self._variance_with_gaps, values[incomplete], DRAWS)
         centre, margin = self._log_odds(values), 1.96 * np.sqrt(variance)
         return expit(centre - margin), expit(centre + margin)
 
@@ -105,7 +113,7 @@ class Predictor(ABC):
         values = self.inputs.values(X)
         of_class = np.broadcast_to(of_class, len(values))
         contributions = _in_batches(self._contributions, values, 1, of_class)
-        return Explanation(self._log_odds(self._blank(1))[0, of_class], contributions)
+        return Explanation(_in_batches(self._baseline, values, 1, of_class), contributions)
 
     def gap_swings(self, X: pd.DataFrame, of_class: int | np.ndarray = 1) -> np.ndarray:
         """Patients × inputs: how far apart the risks are that a missing input's likely values would give."""
@@ -138,24 +146,14 @@ class Predictor(ABC):
         odds = self._log_odds(probes)[:, of_class]
         return odds[1:] - odds[0]
 
-    def _contributions(self, values: np.ndarray, of_class: np.ndarray) -> np.ndarray:
-        """Reveal the inputs one at a time, by importance and in reverse, and credit each with the mean change."""
-        rows = np.arange(len(values))
-        contributions = np.zeros(values.shape)
-        order = np.argsort(-self.importance, kind="stable")
-        for path in (order, order[::-1]):
-            shown = self._blank(len(values))
-            before = self._log_odds(shown[:1])[0, of_class]
-            for j in path:
-                shown[:, j] = values[:, j]
-                after = self._log_odds(shown)[rows, of_class]
-                contributions[:, j] += (after - before) / 2
-                before = after
-        return contributions
+    def _baseline(self, values: np.ndarray, of_class: np.ndarray) -> np.ndarray:
+        return self._log_odds(self._blank(1))[0, of_class]
 
-    def _gap_variance(self, values: np.ndarray) -> np.ndarray:
-        copies = self.encoding.likely_values(values, DRAWS)
-        return self._log_odds(copies.reshape(-1, values.shape[1])).reshape(DRAWS, len(values), -1).var(0)
+    def _variance_with_gaps(self, values: np.ndarray) -> np.ndarray:
+        """The mean squared error of the log-odds, over the complete patients that each of these may be."""
+        copies = np.asfortranarray(self.encoding.likely_values(values, DRAWS).reshape(-1, values.shape[1]))
+        odds, variance = (work(copies).reshape(DRAWS, len(values), -1) for work in (self._log_odds, self._variance))
+        return np.asarray((variance + (odds - self._log_odds(values)) ** 2).mean(0))
 
     def _gap_swings(self, values: np.ndarray, of_class: np.ndarray) -> np.ndarray:
         rows, gaps = np.nonzero(np.isnan(values))

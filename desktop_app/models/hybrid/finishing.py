@@ -67,12 +67,12 @@ def calibration(output: Output, flags: np.ndarray, intercepts: np.ndarray) -> tu
     return float(stretch), shift - stretch * intercepts
 
 
-def beliefs(output: Output, kept: np.ndarray, patients: int, stretch: float, shift: np.ndarray) -> tuple[Belief, ...]:
+def beliefs(output: Output, kept: np.ndarray, patients: float, stretch: float, shift: np.ndarray) -> tuple[Belief, ...]:
     """The posterior of the `kept` nodes' weights, for scores that are stretched and then shifted."""
     found = []
     for head in output.heads:
         weights, penalty = stretch * head.weights[kept], head.penalties[output.group[kept]]
         weights[0] += shift[head.of_class]
-        evidence = strongest_evidence(output.hessian(head)[np.ix_(kept, kept)], penalty, max(patients // FEWEST, 1))
+        evidence = strongest_evidence(output.hessian(head)[np.ix_(kept, kept)], penalty, max(int(patients / FEWEST), 1))
         found.append(Belief(weights, penalty / stretch**2, (evidence / stretch).astype(np.float32)))
     return tuple(found)

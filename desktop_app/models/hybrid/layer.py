@@ -20,8 +20,8 @@ class Encoded:
         z = encoding.with_gaps(values)
         return cls(z, encoding.factors.fill(z))
 
-    def rows(self, index: np.ndarray | slice) -> "Encoded":
-        return Encoded(np.asfortranarray(self.z.T[:, index].T), np.asfortranarray(self.variance.T[:, index].T))
+    def rows(self, index: np.ndarray) -> "Encoded":
+        return Encoded(self.z.T.take(index, 1).T, self.variance.T.take(index, 1).T)
 
 
 class Layer(Protocol):

@@ -5,12 +5,12 @@ from typing import Literal, Self
 
 import numpy as np
 
+from desktop_app.models.curves import to_nearest
 from desktop_app.models.encoding import Encoding
 from desktop_app.models.hybrid.layer import Encoded, summed_by
 from desktop_app.models.inputs import require, require_array
 
 REACH = 2.5  # bells cover this many standard deviations on each side
-STEPS = 12
 SHARPEST_STEP = 0.03
 
 
@@ -33,8 +33,7 @@ class Memberships:
         for column in columns:
             knots = encoding.encoded_knots(column)
             if len(knots) <= count:
-                apart = np.diff(knots)
-                placed.append((knots, np.minimum(np.append(apart, np.inf), np.append(np.inf, apart)) / 2))
+                placed.append((knots, to_nearest(knots) / 2))
             else:
                 low, high = max(knots[0], -REACH), min(knots[-1], REACH)
                 spacing = (high - low) / (count - 1)
@@ -42,13 +41,13 @@ class Memberships:
         return cls._centred("bell", columns, placed, sample)
 
     @classmethod
-    def steps(cls, encoding: Encoding, columns: np.ndarray, sample: Encoded) -> Self:
+    def steps(cls, encoding: Encoding, columns: np.ndarray, count: int, sample: Encoded) -> Self:
         """Between knots spread over each input's range. A ridge on them favours effects that jump, as trees do."""
         placed = []
         for column in columns:
             knots = encoding.encoded_knots(column)
-            below = np.unique(np.linspace(0, len(knots) - 2, STEPS + 2).round().astype(int))
-            below = below[1:-1] if len(below) > STEPS else below
+            below = np.unique(np.linspace(0, len(knots) - 2, count + 2).round().astype(int))
+            below = below[1:-1] if len(below) > count else below
             apart = knots[below + 1] - knots[below]
             placed.append((knots[below] + apart / 2, np.maximum(apart / 4, SHARPEST_STEP)))
         return cls._centred("step", columns, placed, sample)

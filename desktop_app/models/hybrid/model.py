@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from desktop_app.models.attribution import summing_to, with_importance
 from desktop_app.models.explanations import Rule
 from desktop_app.models.hybrid.layer import Encoded, summed_by
 from desktop_app.models.hybrid.network import Network
-from desktop_app.models.hybrid.output import head_classes
 from desktop_app.models.hybrid.prototypes import logarithmic_mean
 from desktop_app.models.hybrid.sentences import sentence
 from desktop_app.models.hybrid.training import Training
@@ -18,7 +18,6 @@ from desktop_app.models.hybrid.updating import updated
 from desktop_app.models.predictor import Cohort, Predictor, log_odds
 from desktop_app.progress import Progress, Step, silent
 
-IMPORTANCE_ROWS = 500
 LEAST_EFFECT = 0.1  # of a rule that is worth telling
 
 
@@ -28,17 +27,15 @@ class Hybrid(Predictor):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.network.check(len(self.inputs), len(self.encoding.owner))
+        self.network.check(self.inputs, len(self.encoding.owner))
 
     @classmethod
     def _learn(cls, cohort: Cohort, progress: Progress) -> Self:
         training = Training(cohort, progress)
         model = cls(cohort.encoding, np.zeros(len(cohort.encoding.inputs)), training.run())
-        rows = slice(None, None, -(-len(cohort.y) // IMPORTANCE_ROWS))
-        values, classes = training.values[rows], head_classes(cohort.classes)
-        variance = sum(model._contributions(values, np.full(len(values), c)).var(0) for c in classes) / len(classes)
+        model = with_importance(model, training.values, cohort.classes)
         progress(Step(1.0))
-        return replace(model, importance=np.sqrt(variance))
+        return model
 
     def learn_more(
         self, X: pd.DataFrame, y: np.ndarray, groups: np.ndarray | None = None, progress: Progress = silent
@@ -60,7 +57,13 @@ class Hybrid(Predictor):
         return tuple(sorted(told, key=lambda rule: -abs(rule.effect)))
 
     def _scores(self, values: np.ndarray) -> np.ndarray:
-        return self.network.scores(Encoded.of(self.encoding, values), values)
+        patients = Encoded.of(self.encoding, values)
+        return self._faded(self.network.scores(patients, values), self._unknown(patients))
+
+    def _baseline(self, values: np.ndarray, of_class: np.ndarray) -> np.ndarray:
+        """That of the cohort's mean patient."""
+        scores = self._faded(self._mean_patient[1], self._unknown(Encoded.of(self.encoding, values)))
+        return log_odds(scores)[np.arange(len(values)), of_class]
 
     def _variance(self, values: np.ndarray) -> np.ndarray:
         return self.network.variance(Encoded.of(self.encoding, values), values)
@@ -70,14 +73,17 @@ class Hybrid(Predictor):
         probes = self._blank(len(values) + 1)
         probes[1:, j] = values
         z = self.encoding.with_gaps(probes)
-        held = Encoded(np.nan_to_num(z), np.isnan(z) * self._nobody[0].variance)
+        held = Encoded(np.nan_to_num(z), np.isnan(z) * self._mean_patient[0].variance)
         odds = log_odds(self.network.scores(held, probes))[:, of_class]
         return np.asarray(odds[1:] - odds[0])
 
     def _contributions(self, values: np.ndarray, of_class: np.ndarray) -> np.ndarray:
-        patients, (blank, blank_scores) = Encoded.of(self.encoding, values), self._nobody
-        scores, rows = self.network.scores(patients, values), np.arange(len(values))
-        mixture = _mixture(scores, blank_scores, of_class)
+        patients, (blank, blank_scores) = Encoded.of(self.encoding, values), self._mean_patient
+        unknown = self._unknown(patients)
+        scores, baseline = (
+            self._faded(each, unknown) for each in (self.network.scores(patients, values), blank_scores)
+        )
+        mixture = (1 - unknown) * _mixture(scores, baseline, of_class)
         credits = np.zeros(patients.z.shape, order="F")
         for layer, own in self.network.placed:
             credits += layer.credits(patients, blank, (self.network.weights[own] @ mixture.T).T)
@@ -88,20 +94,25 @@ class Hybrid(Predictor):
             slopes = gaps * credits * patients.z / (patients.z**2 + 0.05)
             credits = ~gaps * (credits + patients.z * self.encoding.factors.through_gaps(slopes, gaps))
         contributions = summed_by(self.encoding.owner, credits, len(self.inputs))
-        for table in self.network.tables:
-            half = table.read(values)[0] * mixture[:, table.of_class] / 2
-            contributions[:, table.first] += half
-            contributions[:, table.second] += half
+        for rare in self.network.rare_levels:
+            contributions[:, rare.input] += (rare.read(rare.effects, values) * mixture).sum(1)
+        # All that is left to share is the gaps' curvature, and rounding.
+        totals = (log_odds(scores) - log_odds(baseline))[np.arange(len(values)), of_class]
+        return summing_to(totals, contributions, ~np.isnan(values))
 
-        # What is left, of the gaps' curvature and of rounding, is shared by size.
-        total = log_odds(scores)[rows, of_class] - log_odds(blank_scores)[0, of_class]
-        size = np.abs(contributions) + 1e-12 * ~np.isnan(values)
-        left = (total - contributions.sum(1)) / (size.sum(1) + 1e-300)
-        return np.asarray(contributions + size * left[:, None])
+    def _unknown(self, patients: Encoded) -> np.ndarray:
+        """From 0 for a patient whose gaps do not matter, to 1 for one of whom nothing is known."""
+        relevance = self.network.prototypes.metric**2
+        share = patients.variance @ relevance / max(self._mean_patient[0].variance[0] @ relevance, 1e-300)
+        return np.asarray(share[:, None] ** 2)
+
+    def _faded(self, scores: np.ndarray, unknown: np.ndarray) -> np.ndarray:
+        """Filled gaps would make a nearly blank patient as certain as the mean one, so risks fade to the prevalence."""
+        return np.asarray(scores + unknown * (np.log(self.network.sizes) - scores))
 
     @cached_property
-    def _nobody(self) -> tuple[Encoded, np.ndarray]:
-        """The patient of whom nothing is known, and their scores."""
+    def _mean_patient(self) -> tuple[Encoded, np.ndarray]:
+        """A patient with every input filled in as a gap, and their scores."""
         blank = Encoded.of(self.encoding, self._blank(1))
         return blank, self.network.scores(blank, self._blank(1))
 

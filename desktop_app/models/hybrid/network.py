@@ -7,7 +7,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from desktop_app.models.hybrid.layer import Encoded, Layer
-from desktop_app.models.hybrid.level_tables import LevelTable
+from desktop_app.models.hybrid.rare_levels import RareLevels
 from desktop_app.models.hybrid.linear import Linear
 from desktop_app.models.hybrid.memberships import Memberships
 from desktop_app.models.hybrid.output import head_classes
@@ -15,7 +15,7 @@ from desktop_app.models.hybrid.posterior import WidePosterior
 from desktop_app.models.hybrid.products import Products
 from desktop_app.models.hybrid.prototypes import Prototypes
 from desktop_app.models.hybrid.rules import Rules
-from desktop_app.models.inputs import require, require_array
+from desktop_app.models.inputs import Inputs, require, require_array
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,9 +39,9 @@ class Network:
     products: Products
     prototypes: Prototypes
     rules: Rules
-    tables: tuple[LevelTable, ...]
+    rare_levels: tuple[RareLevels, ...]
     beliefs: tuple[Belief, ...]
-    patients: int  # learned from
+    sizes: np.ndarray  # the patients of each class that were learned from
 
     @property
     def classes(self) -> int:
@@ -64,18 +64,19 @@ class Network:
         weights[:, head_classes(self.classes)] = np.column_stack([belief.weights for belief in self.beliefs])
         return weights
 
-    def check(self, inputs: int, columns: int) -> None:
+    def check(self, inputs: Inputs, columns: int) -> None:
         for layer in self.layers:
             layer.check(columns)
-        require(len(self.beliefs) not in (0, 2) and self.patients >= 0, "classes")
+        require_array(self.sizes, (self.classes,), "classes")
+        require(len(self.beliefs) not in (0, 2) and (self.sizes > 0).all(), "classes")
         nodes = 1 + sum(map(len, self.layers))
         for belief in self.beliefs:
             require_array(belief.weights, (nodes,), "weights")
             require_array(belief.penalty, (nodes,), "weights")
             require_array(belief.evidence, (-1, nodes), "weights")
             require((belief.penalty > 0).all() and len(belief.evidence) <= nodes, "weights")
-        for table in self.tables:
-            table.check(inputs, self.classes)
+        for rare in self.rare_levels:
+            rare.check(inputs, self.classes)
 
     def nodes(self, patients: Encoded) -> np.ndarray:
         return np.hstack([np.ones((len(patients.z), 1)), *(layer.nodes(patients) for layer, _ in self.placed)])
@@ -84,13 +85,13 @@ class Network:
         scores = np.tile(self.weights[0], (len(values), 1))
         for layer, own in self.placed:
             scores += layer.nodes(patients).astype(float, copy=False) @ self.weights[own]
-        for table in self.tables:
-            scores[:, table.of_class] += table.read(values)[0]
+        for rare in self.rare_levels:
+            scores += rare.read(rare.effects, values)
         return scores
 
     def variance(self, patients: Encoded, values: np.ndarray) -> np.ndarray:
         nodes = self.nodes(patients)
         variance = np.column_stack([belief.posterior.spread(nodes) for belief in self.beliefs])
-        for table in self.tables:
-            variance[:, table.of_class % len(self.beliefs)] += table.read(values)[1]
+        for rare in self.rare_levels:
+            variance += rare.read(rare.variances, values)[:, head_classes(self.classes)]
         return np.repeat(variance, self.classes // len(self.beliefs), axis=1)

@@ -36,7 +36,7 @@ class Prototypes:
             patients = members.sum(1)
             kept = patients > (FEWEST - 1e-6 if rounds_left < 2 else 0)
             centres = (members @ points)[kept] / patients[kept, None]
-        values, vectors = np.linalg.eigh(_both_widths(core.gaussian_units(centres, centres)))
+        values, vectors = np.linalg.eigh(_both_widths(core.gaussian_units(centres, centres)).astype(float))
         kept = values > 1e-4 * values.max(initial=0)
         return cls(metric, centres, vectors[:, kept] / np.sqrt(values[kept]))
 
@@ -75,7 +75,7 @@ def logarithmic_mean(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 def _both_widths(units: np.ndarray) -> np.ndarray:
-    wide = units.astype(float)
+    wide = np.maximum(units, 1e-7)  # or the narrow unit would be subnormal, and slow
     narrow = np.square(wide)
     narrow *= narrow
     narrow *= wide

@@ -6,28 +6,27 @@ import numpy as np
 
 from desktop_app.models.hybrid import finishing
 from desktop_app.models.hybrid.layer import Encoded, most_relevant
-from desktop_app.models.hybrid.level_tables import learn_tables
+from desktop_app.models.hybrid.rare_levels import learn_rare_levels
 from desktop_app.models.hybrid.linear import Linear
 from desktop_app.models.hybrid.memberships import Memberships
 from desktop_app.models.hybrid.network import Network
-from desktop_app.models.hybrid.output import Family, Output
+from desktop_app.models.hybrid.output import Family, Head, Output
 from desktop_app.models.hybrid.products import Products, factors, strong_pairs
 from desktop_app.models.hybrid.prototypes import Prototypes
 from desktop_app.models.hybrid.rule_search import RIDGE, RuleSearch
-from desktop_app.models.hybrid.rules import Rules
 from desktop_app.models.patients import FEWEST, evidence_weights, patient_shares
 from desktop_app.models.predictor import Cohort
-from desktop_app.progress import Progress
+from desktop_app.progress import Progress, Step
 
 LINEAR, DIRECTIONS, BELLS, STEPS = Family(15.0), Family(10.0), Family(20.0), Family(20.0, pooling=2.0)
 WEAK_PRODUCTS, STRONG_PRODUCTS, PROTOTYPES, RULES = Family(300.0), Family(10.0), Family(2.0), Family(RIDGE)
 
-INPUTS_WITH_BELLS = 64
-INPUTS_WITH_STEPS = 4
+INPUTS_WITH_BELLS, BELLS_PER_INPUT = 64, 6
+INPUTS_WITH_STEPS, STEPS_PER_INPUT = 4, 12
 SHAPES_IN_PRODUCTS = 16
 COLUMNS_IN_PRODUCTS = 32
 COLUMNS_IN_RULES = 48
-RULE_ROUNDS = 5
+RULE_ROUNDS = 4
 SAMPLE_ROWS = 4000  # enough to place and scale nodes
 
 
@@ -35,20 +34,20 @@ class Training:
     def __init__(self, cohort: Cohort, progress: Progress) -> None:
         self.encoding, self.owner = cohort.encoding, cohort.encoding.owner
         patients, worth = Encoded.of(self.encoding, cohort.values), evidence_weights(cohort.y, cohort.groups)
+        progress(Step(0.0))
         self.association = finishing.association(patients.z, cohort.y, worth)
         # In an order that their values decide, rows give the same samples and sums however they came.
         order = np.lexsort((cohort.y, patients.z @ np.sqrt(self.association + 1)))
-        self.patients, self.values = patients.rows(order), cohort.values.T[:, order].T
+        self.patients, self.values = patients.rows(order), cohort.values.T.take(order, 1).T
         self.shares, self.evidence = patient_shares(cohort.groups, len(order))[order], worth.sum()
         self.sampled = slice(None, None, -(-len(order) // SAMPLE_ROWS))
-        self.sample = self.patients.rows(self.sampled)
+        self.sample = Encoded(self.patients.z[self.sampled], self.patients.variance[self.sampled])
 
         logs = np.log(np.bincount(cohort.y, worth))
         self.intercepts = logs - (logs[0] if cohort.classes == 2 else logs.mean())
         self.output = Output(cohort.y[order], worth[order], self.intercepts, progress)
         self.kept = [np.zeros(1, np.intp)]  # the places of the network's nodes in the output
-        # Each pair of inputs that is tried without proof of its own needs some sixty patients.
-        self.paired_inputs = min(SHAPES_IN_PRODUCTS, int(np.sqrt(self.evidence / 30)))
+        self.detail = 1 if self.evidence < 5000 else 2  # a large cohort can show finer shapes
 
     def run(self) -> Network:
         flags = finishing.absorb_gaps(self.output, self.values)
@@ -56,22 +55,30 @@ class Training:
         self.output.fit(3, 6, until=0.35)
 
         shapes, relevance = self._shapes(linear, bells)
+        # Unmistakable rules are picked first, before the smooth layers can imitate them.
+        of_columns = (self._metric(relevance) * self.sample.z.std(0)) ** 2
+        columns = most_relevant(of_columns, of_columns > 0, COLUMNS_IN_RULES)
+        search = RuleSearch(self.encoding, self.patients, self.shares, columns)
+        _, of_rules = self._add_rules(search, self.output.heads, strictness=2)
         steps = self._add_steps(relevance)
         products, relevance = self._add_products(bells, shapes, relevance)
-        # An input's relevance is shared among its columns by their variance.
-        variance = self.sample.z.var(0)
-        metric = (relevance / np.sqrt(np.bincount(self.owner, variance, len(relevance)) + 1e-12))[self.owner]
-        metric /= np.sqrt(metric**2 @ variance) + 1e-12
-        prototypes = self._add_prototypes(metric)
+        prototypes = self._add_prototypes(self._metric(relevance))
+        self.kept.append(of_rules)
         self.output.fit(1, 4, until=0.7)
 
-        rules = self._add_rules(metric**2 * variance)
-        patients = round(self.shares.sum())
+        heads = self.output.heads
+        for turn in range(RULE_ROUNDS):
+            heads, of_rules = self._add_rules(search, heads, strictness=1)
+            if heads:
+                self.kept.append(of_rules)
+                self.output.fit(1, 2, until=0.75 + 0.05 * turn)
+        rules = search.rules(search.chosen)
+
+        sizes = np.bincount(self.output.y, self.output.worth)
         stretch, shift = finishing.calibration(self.output, flags, self.intercepts)
-        beliefs = finishing.beliefs(self.output, np.concatenate(self.kept), patients, stretch, shift)
-        relevant = most_relevant(relevance, relevance > 0, self.paired_inputs).tolist()
-        tables = learn_tables(self.encoding.inputs, self.values, self.shares, relevant, self.output)
-        return Network(linear, bells, steps, products, prototypes, rules, tables, beliefs, patients)
+        beliefs = finishing.beliefs(self.output, np.concatenate(self.kept), self.evidence, stretch, shift)
+        rare_levels = learn_rare_levels(self.encoding.inputs, self.values, self.output)
+        return Network(linear, bells, steps, products, prototypes, rules, rare_levels, beliefs, sizes)
 
     def _add(self, nodes: np.ndarray, family: Family, groups: np.ndarray | int = 0) -> None:
         self.kept.append(self.output.add(nodes, family, groups))
@@ -82,7 +89,7 @@ class Training:
         self._add(nodes[:, :columns], LINEAR, self.owner)
         self._add(nodes[:, columns:], DIRECTIONS)
         curved = most_relevant(self.association, self.encoding.graded, INPUTS_WITH_BELLS)
-        bells = Memberships.bells(self.encoding, curved, 6 if self.evidence < 5000 else 12, self.sample)
+        bells = Memberships.bells(self.encoding, curved, BELLS_PER_INPUT * self.detail, self.sample)
         self._add(bells.nodes(self.patients), BELLS, bells.column)
         return linear, bells
 
@@ -106,7 +113,7 @@ class Training:
 
     def _add_steps(self, relevance: np.ndarray) -> Memberships:
         columns = most_relevant(relevance[self.owner], self.encoding.graded, INPUTS_WITH_STEPS)
-        steps = Memberships.steps(self.encoding, columns, self.sample)
+        steps = Memberships.steps(self.encoding, columns, STEPS_PER_INPUT * self.detail, self.sample)
         steps = replace(steps, scale=np.sqrt(relevance[self.owner[steps.column]] / relevance.max(initial=1e-12)))
         self._add(steps.nodes(self.patients), STEPS, steps.column)
         return steps
@@ -129,7 +136,8 @@ class Training:
         picked = np.vstack([strong_pairs(each, *self.output.slopes(head)) for head in self.output.heads])
         inputs = self.owner[column]
         strong = np.unique(picked[inputs[picked[:, 0]] != inputs[picked[:, 1]]], axis=0)
-        weak = np.column_stack(np.triu_indices(min(self.paired_inputs, len(shaped)), 1))
+        paired = min(len(shaped), int(np.sqrt(self.evidence / 30)))  # a pair for every sixty patients
+        weak = np.column_stack(np.triu_indices(paired, 1))
         scales = np.sqrt(relevance[shaped][weak].prod(1)) / relevance.max(initial=1e-12)
         products = Products.of_pairs(
             bells, mixing, column, np.vstack([weak, strong]), np.append(scales, np.ones(len(strong)))
@@ -148,15 +156,17 @@ class Training:
         self._add(prototypes.nodes(self.patients), PROTOTYPES)
         return prototypes
 
-    def _add_rules(self, relevance: np.ndarray) -> Rules:
-        columns = most_relevant(relevance, relevance > 0, COLUMNS_IN_RULES)
-        search, heads = RuleSearch(self.encoding, self.patients, self.shares, columns), self.output.heads
-        for turn in range(RULE_ROUNDS):
-            known = len(search.chosen)
-            heads = [head for head in heads if search.pick(self.output, head)]
-            if not heads:
-                break
-            new = search.rules(search.chosen[known:])
-            self._add(new.nodes(self.patients), RULES, np.arange(len(new)))
-            self.output.fit(1, 2, until=0.75 + 0.05 * turn)
-        return search.rules(search.chosen)
+    def _add_rules(self, search: RuleSearch, heads: list[Head], strictness: float) -> tuple[list[Head], np.ndarray]:
+        """One round of picks: the heads that found a rule, and the new nodes' places."""
+        known = len(search.chosen)
+        heads = [head for head in heads if search.pick(self.output, head, strictness)]
+        if not heads:
+            return [], np.zeros(0, np.intp)
+        new = search.rules(search.chosen[known:])
+        return heads, self.output.add(new.nodes(self.patients), RULES, np.arange(len(new)))
+
+    def _metric(self, relevance: np.ndarray) -> np.ndarray:
+        """Scales for the columns under which each input's spread follows its relevance, and all sum to 1."""
+        variance = self.sample.z.var(0)
+        metric = (relevance / np.sqrt(np.bincount(self.owner, variance, len(relevance)) + 1e-12))[self.owner]
+        return np.asarray(metric / (np.sqrt(metric**2 @ variance) + 1e-12))

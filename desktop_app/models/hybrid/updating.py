@@ -8,7 +8,7 @@ from desktop_app.models.hybrid import finishing
 from desktop_app.models.hybrid.layer import Encoded
 from desktop_app.models.hybrid.network import Network
 from desktop_app.models.hybrid.output import Family, Output
-from desktop_app.models.patients import evidence_weights, patient_shares
+from desktop_app.models.patients import evidence_weights
 from desktop_app.progress import Progress
 
 
@@ -30,6 +30,6 @@ def updated(
         head.penalties, head.memory = belief.penalty, belief.evidence.astype(float)
     finishing.absorb_gaps(output, values)
     output.fit(8, 0, until=1.0)
-    total = network.patients + round(patient_shares(groups, len(y)).sum())
-    beliefs = finishing.beliefs(output, np.arange(nodes.shape[1]), total, 1.0, np.zeros(network.classes))
-    return replace(network, beliefs=beliefs, patients=total)
+    sizes = network.sizes + np.bincount(y, output.worth, network.classes)
+    beliefs = finishing.beliefs(output, np.arange(nodes.shape[1]), sizes.sum(), 1.0, np.zeros(network.classes))
+    return replace(network, beliefs=beliefs, sizes=sizes)

@@ -6,9 +6,14 @@ from numpy.testing import assert_allclose
 from sklearn.base import clone
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from desktop_app.models import AEPNNClassifier, NLPNNClassifier, PNFSClassifier
+from desktop_app.models import AEPNNClassifier, HybridClassifier, NLPNNClassifier, PNFSClassifier
 
-QUICK = [NLPNNClassifier(depth=3, alpha=0.01), AEPNNClassifier(depth=2, alpha=0.01, rounds=2), PNFSClassifier()]
+QUICK = [
+    HybridClassifier(),
+    NLPNNClassifier(depth=3, alpha=0.01),
+    AEPNNClassifier(depth=2, alpha=0.01, rounds=2),
+    PNFSClassifier(),
+]
 
 
 @parametrize_with_checks([*QUICK, PNFSClassifier(learning="self", width=0.1, relevance=False)])

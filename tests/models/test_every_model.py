@@ -1,4 +1,4 @@
-"""What all three published models promise."""
+"""What all four models promise."""
 
 import pickle
 from dataclasses import replace
@@ -14,7 +14,7 @@ from desktop_app.errors import Cancelled, PolyclinicError
 from desktop_app.models.kinds import KINDS
 
 
-@pytest.fixture(params=["nlpnn", "aepnn", "pnfs"])
+@pytest.fixture(params=KINDS)
 def kind(request):
     return KINDS[request.param]
 
@@ -137,8 +137,9 @@ def test_progress_rises_and_cancels(kind):
         kind.learn(X, y, None, cancel_half_way)
 
 
-def test_a_damaged_calibration_is_refused(kind):
-    model = kind.learn(*synthetic(60)[:2])
+@pytest.mark.parametrize("name", ["nlpnn", "aepnn", "pnfs"])
+def test_a_damaged_calibration_is_refused(name):
+    model = KINDS[name].learn(*synthetic(60)[:2])
     with pytest.raises(PolyclinicError, match="damaged"):
         replace(model.calibration, slope=float("nan"))
     three = {"intercepts": np.zeros(3), "covariance": np.eye(4), "curvature": np.ones(3)}

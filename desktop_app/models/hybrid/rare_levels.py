@@ -1,0 +1,57 @@
+"""Effects of the rarer levels of an input that has many, such as a diagnosis code.
+
+They are too many to be nodes. But a patient has only one of them, so each level's effect is a shrunken mean of its own
+patients' residuals, and an input costs one pass over the rows however many levels it has.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from desktop_app.models.encoding import MOST_LEVELS
+from desktop_app.models.hybrid.output import Output
+from desktop_app.models.inputs import Inputs, require, require_array
+
+PENALTIES = 2.0 ** np.arange(-2, 10)
+
+
+@dataclass(frozen=True, eq=False)
+class RareLevels:
+    input: int
+    effects: np.ndarray  # rare levels × classes
+    variances: np.ndarray
+
+    def check(self, inputs: Inputs, classes: int) -> None:
+        require(0 <= self.input < len(inputs) and inputs.columns[self.input].kind == "nominal", "rare levels")
+        shape = (len(inputs.columns[self.input].levels) - MOST_LEVELS, classes)
+        require_array(self.effects, shape, "rare levels")
+        require_array(self.variances, shape, "rare levels")
+        require(shape[0] > 0 and (self.variances >= 0).all(), "rare levels")
+
+    def read(self, table: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """Each patient's row of `effects` or `variances`: zeros for a common level or a gap."""
+        return np.asarray(np.vstack([0 * table[0], table])[_places(values[:, self.input])])
+
+
+def learn_rare_levels(inputs: Inputs, values: np.ndarray, output: Output) -> tuple[RareLevels, ...]:
+    """Each input in turn explains what the output's scores leave, with the penalty that the evidence favours."""
+    learned = []
+    for j, column in enumerate(inputs.columns):
+        rare = len(column.levels) - MOST_LEVELS
+        if column.kind != "nominal" or rare <= 0:
+            continue
+        places, (effects, variances) = _places(values[:, j]), np.zeros((2, rare, output.scores.shape[1]))
+        for head in output.heads:
+            residual, curvature = (np.bincount(places, part, rare + 1)[1:, None] for part in output.slopes(head))
+            evidence = (residual**2 / (curvature + PENALTIES) - np.log1p(curvature / PENALTIES)).sum(0)
+            variances[:, head.of_class] = 1 / (curvature[:, 0] + PENALTIES[evidence.argmax()])
+            effects[:, head.of_class] = residual[:, 0] * variances[:, head.of_class]
+            output.scores[:, head.of_class] += np.append(0, effects[:, head.of_class])[places]
+            output.report()
+        learned.append(RareLevels(j, effects, variances))
+    return tuple(learned)
+
+
+def _places(levels: np.ndarray) -> np.ndarray:
+    """1 for the first rare level, and so on; 0 for a common level or a gap."""
+    return np.asarray(np.fmax(levels - MOST_LEVELS + 1, 0), np.intp)

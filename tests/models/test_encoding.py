@@ -1,0 +1,64 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+from desktop_app.errors import PolyclinicError
+from desktop_app.models.curves import learn_curve
+from desktop_app.models.encoding import Encoding
+from desktop_app.models.inputs import Inputs
+from desktop_app.models.patients import evidence_weights
+
+
+def learn(X):
+    inputs = Inputs.learn(X, np.ones(len(X)))
+    return Encoding.learn(inputs, inputs.values(X), np.ones(len(X)))
+
+
+@pytest.fixture
+def correlated():
+    rng = np.random.default_rng(0)
+    weight = rng.normal(80, 10, 2000)
+    return pd.DataFrame({"weight": weight, "waist": weight + rng.normal(15, 4, 2000), "age": rng.uniform(30, 80, 2000)})
+
+
+@given(st.lists(st.floats(-1e6, 1e6) | st.integers(0, 3).map(float) | st.just(np.nan), max_size=200))
+def test_a_curve_rises_over_knots_of_five_patients(values):
+    knots, heights = learn_curve(np.array(values), np.ones(len(values)))
+    assert len(knots) <= np.isfinite(values).sum() / 5
+    assert (np.diff(knots) > 0).all()
+    assert (np.diff(heights) > 0).all()
+
+
+def test_a_gap_is_filled_from_the_inputs_that_tell_of_it(correlated):
+    encoding = learn(correlated)
+    values = np.array([[100, np.nan, 50], [60, np.nan, 50], [80, 95, np.nan]])
+    drawn = encoding.likely_values(values, 32)
+    assert_allclose(drawn[:, :2, 1].mean(0), [112, 78], atol=4)
+    assert drawn[:, 2, 2].std() == pytest.approx(correlated.age.std(), rel=0.25)
+    assert_array_equal(drawn[:, :, 0], np.tile(values[:, 0], (32, 1)))
+
+
+def test_an_odd_combination_or_far_values_are_unusual(correlated):
+    encoding = learn(correlated)
+    assert (encoding.unusualness(correlated.to_numpy()) > 1).mean() < 0.01
+    assert (encoding.unusualness(np.array([[100.0, 75, 50], [80, 95, 140], [200, np.nan, np.nan]])) > 1).all()
+
+
+def test_levels_are_matched_by_what_they_say():
+    inputs = Inputs.learn(pd.DataFrame({"grade": pd.Categorical([1.0, 2.0, 2.0, 3.0] * 5)}), np.ones(20))
+    assert_array_equal(inputs.values(pd.DataFrame({"grade": ["2", "1", "9", None]}))[:, 0], [0, 1, np.nan, np.nan])
+
+
+@pytest.mark.parametrize(("cell", "cause"), [(np.inf, "infinity"), ("high", "must hold numbers")])
+def test_a_value_that_is_no_number_is_named(correlated, cell, cause):
+    with pytest.raises(PolyclinicError, match=f"“age” .*{cause}"):
+        learn(correlated).inputs.values(correlated.assign(age=cell))
+
+
+def test_visits_count_as_one_patient_only_as_far_as_they_agree():
+    patient, rng = np.arange(500).repeat(4), np.random.default_rng(0)
+    assert_allclose(evidence_weights(patient % 2, patient), 0.25)
+    assert evidence_weights(rng.integers(2, size=2000), patient).min() > 0.85

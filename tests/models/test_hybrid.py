@@ -1,0 +1,205 @@
+"""The default model on synthetic patients whose true risks are known."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import expit, logit
+from sklearn.metrics import log_loss, roc_auc_score
+from threadpoolctl import threadpool_limits
+
+from desktop_app.errors import PolyclinicError
+from desktop_app.models import HybridClassifier
+from desktop_app.models.hybrid import Hybrid
+from desktop_app.models.hybrid.layer import Encoded
+from desktop_app.models.hybrid.posterior import TallPosterior, WidePosterior, strongest_evidence
+
+
+def cohort(rows, truth, seed=0, inputs=6):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.normal(size=(rows, inputs))).add_prefix("x")
+    X["ward"] = pd.Categorical(rng.choice(list("abcd"), rows))
+    X["treated"] = pd.Categorical(rng.choice(["no", "yes"], rows))
+    risk = expit(np.asarray(truth(X), float))
+    return X, (rng.random(rows) < risk).astype(int), risk
+
+
+def curved(X):
+    return 1.5 * np.sin(2 * X.x0) + 0.8 * X.x1 + 1.2 * X.x2 * X.x3 + 0.7 * (X.ward == "b") - 0.5
+
+
+def mild(X):
+    return 0.6 * X.x0**2 + 0.7 * X.x1 - 0.4 * X.x2 + 0.5 * (X.treated == "yes") - 1.2
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    return Hybrid.learn(*cohort(3000, curved)[:2])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_noise_gives_about_the_prevalence(seed):
+    X, y, _ = cohort(500, lambda X: np.full(len(X), -1), seed, inputs=20)
+    model = Hybrid.learn(X, y)
+    risks = model.risks(cohort(1000, mild, 9, inputs=20)[0])[:, 1]
+    assert np.abs(risks - y.mean()).mean() < 0.05
+    assert not model.rules()
+
+
+def test_the_curve_is_recovered_in_the_inputs_own_units():
+    X, y, _ = cohort(3000, curved)
+    shape = Hybrid.learn(X.assign(x0=50 + 10 * X.x0), y).shape("x0")
+    inner = np.abs(shape.values - 50) < 18
+    error = shape.effect[inner] - 1.5 * np.sin((shape.values[inner] - 50) / 5)
+    assert np.abs(error - error.mean()).mean() < 0.15
+
+
+def test_an_interaction_without_main_effects_is_recovered(fitted):
+    X, y, truth = cohort(4000, curved, 1)
+    assert log_loss(y, fitted.risks(X)) < log_loss(y, truth) + 0.015
+    corners = X.iloc[[0] * 4].assign(x2=[1, 1, -1, -1], x3=[1, -1, 1, -1])
+    assert logit(fitted.risks(corners)[:, 1]) @ [1, -1, -1, 1] / 4 == pytest.approx(1.2, abs=0.25)
+    assert set(np.argsort(-fitted.importance)[:4]) == {0, 1, 2, 3}
+
+
+@pytest.mark.parametrize("rows", [200, 1500])
+@pytest.mark.parametrize("blanked", [[], ["x1"]])
+def test_intervals_cover_the_true_risk_about_as_often_as_they_claim(rows, blanked):
+    new, _, truth = cohort(400, mild, 99)
+    new[blanked] = np.nan
+    covered = []
+    for seed in range(12):
+        low, high = Hybrid.learn(*cohort(rows, mild, seed)[:2]).intervals(new)
+        covered.append((low[:, 1] < truth) & (truth < high[:, 1]))
+    assert 0.88 < np.mean(covered) < 0.995
+
+
+def test_an_interval_widens_as_the_missing_input_matters(fitted):
+    X = cohort(50, curved, 2)[0]
+
+    def width(patients):
+        low, high = fitted.intervals(patients)
+        return (logit(high) - logit(low))[:, 1]
+
+    assert (width(X.assign(x1=np.nan)) > 1.3 * width(X)).all()
+    assert width(X.assign(x5=np.nan)).mean() < 1.2 * width(X).mean()
+    assert (fitted.gap_swings(X.assign(x1=np.nan, x5=np.nan)).argmax(1) == 1).all()
+
+
+def test_contributions_follow_the_truth(fitted):
+    X = cohort(300, curved, 2)[0]
+    contributions = fitted.explain(X).contributions
+    half = 0.6 * X.x2 * X.x3
+    for j, truth in enumerate([1.5 * np.sin(2 * X.x0), 0.8 * X.x1, half, half, 0 * half]):
+        assert np.std(contributions[:, j] - truth) < 0.25
+
+
+def test_a_rule_is_found_and_told_in_the_inputs_own_units():
+    X, y, _ = cohort(2500, lambda X: 5 * ((X.x0 > 1) & (X.treated == "no")) - 2.5)
+    model = Hybrid.learn(X.assign(x0=4 + 2 * X.x0).rename(columns={"x0": "TSH", "treated": "on thyroxine"}), y)
+    rule = model.rules()[0]
+    cut = re.fullmatch(r"TSH above ([\d.]+) and not on thyroxine", rule.sentence)
+    assert cut, rule
+    assert float(cut[1]) == pytest.approx(6, abs=0.2)
+    assert rule.effect > 2
+
+
+def test_each_layer_credits_exactly_its_own_change():
+    X, y, _ = cohort(2000, lambda X: curved(X) + 4 * ((X.x4 > 1) & (X.treated == "no")))
+    model = Hybrid.learn(X, y)
+    values = model.inputs.values(X[:40].mask(np.random.default_rng(0).random((40, 8)) < 0.2))
+    patients, blank = Encoded.of(model.encoding, values), Encoded.of(model.encoding, np.nan * values[:1])
+    assert len(model.network.placed) == len(model.network.layers)
+    for layer, own in model.network.placed:
+        weights = model.network.weights[own, 1]
+        credits = layer.credits(patients, blank, np.tile(weights, (40, 1)))
+        assert_allclose(credits.sum(1), (layer.nodes(patients) - layer.nodes(blank)) @ weights, atol=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_order_of_rows_and_columns_does_not_matter(seed):
+    rng = np.random.default_rng(seed)
+    X, y, _ = cohort(600, curved, seed)
+    X = X.assign(x4=X.x4.round(), x5=X.x5.mask(X.x0 > 1))
+    rows, columns = rng.permutation(len(X)), rng.permutation(X.columns)
+    shuffled = HybridClassifier().fit(X.iloc[rows][columns], y[rows])
+    assert_allclose(shuffled.predict_proba(X[columns]), HybridClassifier().fit(X, y).predict_proba(X), atol=1e-4)
+
+
+def test_the_same_patients_give_the_same_model_on_any_threads(fitted):
+    X, y, _ = cohort(3000, curved)
+    assert_array_equal(Hybrid.learn(X, y).risks(X), fitted.risks(X))
+    with threadpool_limits(1):
+        assert_allclose(Hybrid.learn(X, y).risks(X), fitted.risks(X), atol=1e-4)
+
+
+def test_no_prototype_knot_or_level_is_one_patients():
+    X, y, _ = cohort(120, mild)
+    X["ward"] = X.ward.cat.add_categories("rare").mask(X.index < 4, "rare")
+    X.loc[0, "x1"] = 777.0
+    model = Hybrid.learn(X, y)
+    prototypes = model.network.prototypes
+    points = Encoded.of(model.encoding, model.inputs.values(X)).z * prototypes.metric
+    assert 0 < len(prototypes.centres) <= 120 / 5
+    assert np.abs(points[:, None] - prototypes.centres).max(2).min() > 1e-3
+    assert "rare" not in model.inputs.columns[6].levels
+    assert model.encoding.knots.max() < 777 / 4
+    assert len(model.network.beliefs[0].evidence) <= 120 / 5
+
+
+def test_the_visits_of_one_patient_are_not_five_patients():
+    X, y, _ = cohort(60, mild)
+    X["ward"] = X.ward.cat.add_categories("rare").mask(X.index < 2, "rare")
+    visits = np.arange(60).repeat(6)
+    model = Hybrid.learn(X.iloc[visits], y[visits], visits)
+    assert "rare" not in model.inputs.columns[6].levels
+    assert len(model.network.prototypes.centres) <= 60 / 5
+    assert np.abs(model.risks(X) - Hybrid.learn(X, y).risks(X)).mean() < 0.03
+
+
+def test_rare_levels_of_a_column_with_many_are_learned():
+    rng = np.random.default_rng(0)
+    code = rng.integers(300, size=9000)
+    y = (rng.random(9000) < expit(rng.normal(0, 1.5, 300)[code])).astype(int)
+    X = pd.DataFrame({"code": pd.Categorical(code), "age": rng.normal(size=9000)})
+    model = Hybrid.learn(X[:7000], y[:7000])
+    assert roc_auc_score(y[7000:], model.risks(X[7000:])[:, 1]) > 0.75
+    assert model.importance[0] > 10 * model.importance[1]
+
+
+def test_a_few_real_inputs_are_found_in_a_wide_table():
+    X, y, _ = cohort(1200, lambda X: 2.5 * X.x7 - 2.5 * X.x300, inputs=600)
+    assert roc_auc_score(y[200:], Hybrid.learn(X[:200], y[:200]).risks(X[200:])[:, 1]) > 0.85
+
+
+def test_learning_more_nearly_equals_learning_from_all():
+    X, y, _ = cohort(1500, mild)
+    new, outcomes, _ = cohort(4000, mild, 1)
+    first = Hybrid.learn(X[:300], y[:300])
+    models = first, first.learn_more(X[300:], y[300:]), Hybrid.learn(X, y)
+    before, after, refitted = (log_loss(outcomes, model.risks(new)) for model in models)
+    assert after < before - 0.005
+    assert after < refitted + 0.005
+    few = first.learn_more(X[300:305], np.zeros(5, int))
+    assert 0 < (first.risks(new) - few.risks(new))[:, 1].mean() < 0.02
+
+
+def test_both_forms_of_the_posterior_are_the_inverse_of_its_precision():
+    rng = np.random.default_rng(0)
+    evidence, penalty, nodes = rng.normal(size=(7, 12)), rng.uniform(0.5, 3, 12), rng.normal(size=(4, 12))
+    hessian = evidence.T @ evidence
+    covariance = np.linalg.inv(hessian + np.diag(penalty))
+    stored = strongest_evidence(hessian, penalty, 12)
+    for posterior in (TallPosterior(hessian, penalty), *(WidePosterior(rows, penalty) for rows in (evidence, stored))):
+        assert_allclose(posterior.solve(nodes.T), covariance @ nodes.T, atol=1e-4)
+        assert_allclose(posterior.variances, covariance.diagonal(), atol=1e-4)
+        assert_allclose(posterior.spread(nodes), (nodes @ covariance @ nodes.T).diagonal(), rtol=1e-4)
+
+
+def test_an_index_outside_the_columns_is_refused(fitted):
+    bells = replace(fitted.network.bells, column=fitted.network.bells.column + 99)
+    with pytest.raises(PolyclinicError, match="damaged"):
+        replace(fitted, network=replace(fitted.network, bells=bells))
