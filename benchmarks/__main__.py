@@ -10,7 +10,7 @@ from benchmarks.timing import Row
 from desktop_app import core
 
 # Modules of this package, each with run(cohorts: Path | None) -> Iterator[Row].
-PARTS = ("kernels", "reading")
+PARTS = ("accuracy", "scaling", "kernels", "reading", "window")
 HEADINGS = ("Work", "Ours", "Peer", "Peer's time", "Ratio", "Target", "Peak MB", "Note")
 
 
@@ -37,9 +37,11 @@ def main() -> None:
         parser.error(f"there is no part called {', '.join(sorted(unknown))}")
     print(f"{platform.platform()}, {os.cpu_count()} cores, {core.instruction_set()}, {core.threads()} threads")
     for part in options.parts or PARTS:
-        print(f"\n## {part}\n\n| {' | '.join(HEADINGS)} |\n{'|---' * len(HEADINGS)}|")
-        for row in importlib.import_module(f"benchmarks.{part}").run(options.cohorts):
-            print(f"| {' | '.join(cells(row))} |", flush=True)
+        print(f"\n## {part}", flush=True)
+        rows = list(importlib.import_module(f"benchmarks.{part}").run(options.cohorts))
+        print(f"\n| {' | '.join(HEADINGS)} |\n{'|---' * len(HEADINGS)}|")
+        for row in rows:
+            print(f"| {' | '.join(cells(row))} |")
 
 
 if __name__ == "__main__":

@@ -7,13 +7,13 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from desktop_app.models.hybrid.layer import Encoded, Layer
-from desktop_app.models.hybrid.rare_levels import RareLevels
 from desktop_app.models.hybrid.linear import Linear
 from desktop_app.models.hybrid.memberships import Memberships
 from desktop_app.models.hybrid.output import head_classes
 from desktop_app.models.hybrid.posterior import WidePosterior
 from desktop_app.models.hybrid.products import Products
 from desktop_app.models.hybrid.prototypes import Prototypes
+from desktop_app.models.hybrid.rare_levels import RareLevels
 from desktop_app.models.hybrid.rules import Rules
 from desktop_app.models.inputs import Inputs, require, require_array
 

@@ -6,13 +6,13 @@ import numpy as np
 
 from desktop_app.models.hybrid import finishing
 from desktop_app.models.hybrid.layer import Encoded, most_relevant
-from desktop_app.models.hybrid.rare_levels import learn_rare_levels
 from desktop_app.models.hybrid.linear import Linear
 from desktop_app.models.hybrid.memberships import Memberships
 from desktop_app.models.hybrid.network import Network
 from desktop_app.models.hybrid.output import Family, Head, Output
 from desktop_app.models.hybrid.products import Products, factors, strong_pairs
 from desktop_app.models.hybrid.prototypes import Prototypes
+from desktop_app.models.hybrid.rare_levels import learn_rare_levels
 from desktop_app.models.hybrid.rule_search import RIDGE, RuleSearch
 from desktop_app.models.patients import FEWEST, evidence_weights, patient_shares
 from desktop_app.models.predictor import Cohort
