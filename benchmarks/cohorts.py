@@ -1,6 +1,6 @@
 """Load any folder of cohorts.
 
-The folder holds `cohorts.json`, the CSV files in `data/`, and optionally `folds.json`. docs/benchmarks.md has the format.
+The folder holds `cohorts.json`, the CSV files in `data/`, and optionally `folds.json`: see docs/benchmarks.md.
 """
 
 import json

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import exprel
 
 from desktop_app import core
 from desktop_app.models.hybrid.layer import Encoded
@@ -53,10 +52,9 @@ class Prototypes:
 
     def credits(self, patients: Encoded, blank: Encoded, weights: np.ndarray) -> np.ndarray:
         """A unit's exponent is a sum over the columns, and its change is shared as that of the exponent is."""
-        after, before = (np.log(self._units(each), dtype=float) for each in (patients, blank))
-        rates = (logarithmic_mean(after, before) + NARROW * logarithmic_mean(NARROW * after, NARROW * before)) * (
-            weights @ self.whitening.T
-        )
+        after, before = (np.log(self._units(each)) for each in (patients, blank))
+        rates = logarithmic_mean(after, before) + NARROW * logarithmic_mean(NARROW * after, NARROW * before)
+        rates = rates * (weights @ self.whitening.T)
         squares = (patients.z**2 + patients.variance - blank.z**2 - blank.variance) * self.metric**2
         moved = (patients.z - blank.z) * self.metric
         return np.asarray(moved * (rates @ self.centres) - squares * rates.sum(1, keepdims=True) / 2)
@@ -66,16 +64,17 @@ class Prototypes:
         points = np.empty((len(patients.z), len(self.metric) + 1), np.float32)
         np.multiply(patients.z, self.metric, out=points[:, :-1], casting="same_kind")
         points[:, -1] = np.sqrt(patients.variance @ self.metric**2)
-        return core.gaussian_units(points, np.column_stack([self.centres, np.zeros(len(self.centres))]))
+        units = core.gaussian_units(points, np.column_stack([self.centres, np.zeros(len(self.centres))]))
+        return np.maximum(units, 1e-7, out=units)  # or the narrow unit would be subnormal, and slow
 
 
 def logarithmic_mean(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """(eᵃ - eᵇ) / (a - b): the rate at which a change of exponent changed its exponential."""
-    return np.asarray(np.exp(np.maximum(a, b)) * exprel(-np.abs(a - b)))
+    apart = np.abs(a - b).clip(1e-3, 80)  # float32's exp is fast, and exact enough between these
+    return np.asarray(np.exp(np.maximum(a, b)) * (1 - np.exp(-apart)) / apart)
 
 
-def _both_widths(units: np.ndarray) -> np.ndarray:
-    wide = np.maximum(units, 1e-7)  # or the narrow unit would be subnormal, and slow
+def _both_widths(wide: np.ndarray) -> np.ndarray:
     narrow = np.square(wide)
     narrow *= narrow
     narrow *= wide

@@ -59,7 +59,7 @@ class Training:
         of_columns = (self._metric(relevance) * self.sample.z.std(0)) ** 2
         columns = most_relevant(of_columns, of_columns > 0, COLUMNS_IN_RULES)
         search = RuleSearch(self.encoding, self.patients, self.shares, columns)
-        _, of_rules = self._add_rules(search, self.output.heads, strictness=2)
+        _, of_rules = self._add_rules(search, self.output.heads, strictness=1.5)
         steps = self._add_steps(relevance)
         products, relevance = self._add_products(bells, shapes, relevance)
         prototypes = self._add_prototypes(self._metric(relevance))
