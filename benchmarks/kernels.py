@@ -14,7 +14,7 @@ from benchmarks.pipeline import boost, candidates, fastcan_picks, twenty_setting
 from benchmarks.timing import Row, Work, compare, peak_mb, seconds
 from desktop_app import core
 from desktop_app.models import AEPNNClassifier, NLPNNClassifier, PNFSClassifier
-from desktop_app.models.network import FirstLayer
+from desktop_app.models.polynomial.network import FirstLayer
 
 STORED, ASKED = 30_000, 10_000
 

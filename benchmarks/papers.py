@@ -19,13 +19,13 @@ from benchmarks.cohorts import Cohort
 from desktop_app.evaluation import assess, cross_validate, evaluate, sample_patients
 from desktop_app.evaluation.baselines import BASELINES
 from desktop_app.models import predictor
-from desktop_app.models.boosted import Boosted
 from desktop_app.models.holdout import assign_folds
 from desktop_app.models.hybrid import Hybrid
-from desktop_app.models.network import shared_margins, train_networks
 from desktop_app.models.neurofuzzy import NeuroFuzzy
 from desktop_app.models.polynomial import Polynomial
-from desktop_app.models.search import MAX_WIDTH, Problem, settings_to_try
+from desktop_app.models.polynomial.boosted import Boosted
+from desktop_app.models.polynomial.network import shared_margins, train_networks
+from desktop_app.models.polynomial.search import MAX_WIDTH, Problem, settings_to_try
 from desktop_app.progress import silent
 
 Record = dict[str, object]

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.metrics import log_loss
 from sklearn.preprocessing import PolynomialFeatures, scale
 
-from desktop_app.models.search import ALPHAS, DEPTHS
+from desktop_app.models.polynomial.search import ALPHAS, DEPTHS
 
 
 def candidates(last: np.ndarray, first: np.ndarray, earlier: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

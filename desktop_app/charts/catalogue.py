@@ -16,10 +16,10 @@ from desktop_app.charts.population import population_chart
 from desktop_app.charts.published import memberships_chart, rounds_charts, settings_chart
 from desktop_app.charts.subgroups import classes_chart, subgroup_chart
 from desktop_app.evaluation import Assessment
-from desktop_app.models.boosted import Boosted
 from desktop_app.models.explanations import Shape
 from desktop_app.models.neurofuzzy import NeuroFuzzy
 from desktop_app.models.polynomial import Polynomial
+from desktop_app.models.polynomial.boosted import Boosted
 
 if TYPE_CHECKING:
     from desktop_app.clinic.comparison import Comparison

@@ -14,9 +14,9 @@ from desktop_app.charts.numbers import number, round_percent
 
 if TYPE_CHECKING:
     from desktop_app.charts.canvas import Canvas
-    from desktop_app.models.boosted import Boosted
     from desktop_app.models.neurofuzzy import Membership, NeuroFuzzy
     from desktop_app.models.polynomial import Polynomial
+    from desktop_app.models.polynomial.boosted import Boosted
 
 MOST_FUNCTIONS = 12
 

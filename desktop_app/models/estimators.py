@@ -11,14 +11,14 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
-from desktop_app.models.boosted import Boosted, Round
 from desktop_app.models.explanations import Explanation, Rule, Shape
 from desktop_app.models.hybrid import Hybrid
 from desktop_app.models.neurofuzzy import Membership, NeuroFuzzy
+from desktop_app.models.neurofuzzy.recipe import Recipe
 from desktop_app.models.polynomial import Polynomial
+from desktop_app.models.polynomial.boosted import Boosted, Round
+from desktop_app.models.polynomial.search import MAX_WIDTH, Setting
 from desktop_app.models.predictor import Predictor
-from desktop_app.models.recipe import Recipe
-from desktop_app.models.search import MAX_WIDTH, Setting
 from desktop_app.progress import Progress, silent
 
 Table = pd.DataFrame | ArrayLike

@@ -6,9 +6,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from desktop_app.errors import PolyclinicError
-from desktop_app.models.boosted import Boosted
-from desktop_app.models.network import FirstLayer, Layer, Sample, train_networks
 from desktop_app.models.polynomial import Polynomial
+from desktop_app.models.polynomial.boosted import Boosted
+from desktop_app.models.polynomial.network import FirstLayer, Layer, Sample, train_networks
 from desktop_app.progress import silent
 
 RNG = np.random.default_rng(0)

@@ -10,9 +10,9 @@ import pandas as pd
 from desktop_app.models.attribution import summing_to
 from desktop_app.models.calibration import Calibration, contrast
 from desktop_app.models.inputs import require, require_array
-from desktop_app.models.network import FirstLayer, Network, Sample
+from desktop_app.models.polynomial.network import FirstLayer, Network, Sample
+from desktop_app.models.polynomial.search import Setting, by_class, centre_and_spread
 from desktop_app.models.predictor import Predictor, log_odds
-from desktop_app.models.search import Setting, by_class, centre_and_spread
 
 
 @dataclass(frozen=True, eq=False)

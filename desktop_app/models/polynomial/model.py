@@ -6,11 +6,11 @@ from typing import Self
 import numpy as np
 
 from desktop_app.models.attribution import with_importance
-from desktop_app.models.committee import Committee, NetworkModel
 from desktop_app.models.inputs import require
-from desktop_app.models.network import train_networks
+from desktop_app.models.polynomial.committee import Committee, NetworkModel
+from desktop_app.models.polynomial.network import train_networks
+from desktop_app.models.polynomial.search import MAX_WIDTH, Problem, Setting, search, settings_to_try
 from desktop_app.models.predictor import Cohort
-from desktop_app.models.search import MAX_WIDTH, Problem, Setting, search, settings_to_try
 from desktop_app.progress import Progress, Step, part
 
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from desktop_app.models.calibration import Calibration
 from desktop_app.models.holdout import held_out_folds
-from desktop_app.models.neurons import Neurons, class_margins
-from desktop_app.models.relevance import Relevance
-from desktop_app.models.roster import Roster
+from desktop_app.models.neurofuzzy.neurons import Neurons, class_margins
+from desktop_app.models.neurofuzzy.relevance import Relevance
+from desktop_app.models.neurofuzzy.roster import Roster
 from desktop_app.progress import Progress, Step, part
 
 # Widest first, as shares of the cohort's reach: the root of the sum of its weighted inputs' variances.

@@ -13,8 +13,8 @@ from desktop_app.errors import PolyclinicError
 from desktop_app.models.calibration import Calibration
 from desktop_app.models.holdout import held_out_folds
 from desktop_app.models.inputs import require
-from desktop_app.models.network import DEEPEST, FirstLayer, Sample, shared_margins, train_networks
 from desktop_app.models.patients import evidence_weights
+from desktop_app.models.polynomial.network import DEEPEST, FirstLayer, Sample, shared_margins, train_networks
 from desktop_app.models.predictor import Cohort
 from desktop_app.progress import Progress, Step, part
 

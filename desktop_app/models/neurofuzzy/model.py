@@ -14,13 +14,13 @@ from desktop_app.models.attribution import summing_to, with_importance
 from desktop_app.models.calibration import Calibration, contrast
 from desktop_app.models.encoding import Encoding
 from desktop_app.models.inputs import Inputs, require, require_array
-from desktop_app.models.neurons import Neurons, class_margins
+from desktop_app.models.neurofuzzy.neurons import Neurons, class_margins
+from desktop_app.models.neurofuzzy.recipe import Recipe
+from desktop_app.models.neurofuzzy.relevance import Relevance, input_spreads
+from desktop_app.models.neurofuzzy.roster import Roster, appended, table_of
+from desktop_app.models.neurofuzzy.widths import LeaveOneOut
 from desktop_app.models.patients import patient_shares
 from desktop_app.models.predictor import MOST_CLASSES, Cohort, Predictor, log_odds
-from desktop_app.models.recipe import Recipe
-from desktop_app.models.relevance import Relevance, input_spreads
-from desktop_app.models.roster import Roster, appended, table_of
-from desktop_app.models.widths import LeaveOneOut
 from desktop_app.progress import Progress, Step, silent
 
 UNTUNED_WIDTH = 0.25  # until there are two classes and two patients to choose a width on

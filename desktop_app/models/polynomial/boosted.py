@@ -11,11 +11,10 @@ import numpy as np
 from desktop_app.errors import PolyclinicError
 from desktop_app.models.attribution import with_importance
 from desktop_app.models.calibration import Calibration
-from desktop_app.models.committee import Committee, NetworkModel, staged_tallies
 from desktop_app.models.inputs import require
-from desktop_app.models.network import Network, Sample, train_networks
-from desktop_app.models.predictor import Cohort
-from desktop_app.models.search import (
+from desktop_app.models.polynomial.committee import Committee, NetworkModel, staged_tallies
+from desktop_app.models.polynomial.network import Network, Sample, train_networks
+from desktop_app.models.polynomial.search import (
     MAX_WIDTH,
     Problem,
     Setting,
@@ -24,6 +23,7 @@ from desktop_app.models.search import (
     search,
     settings_to_try,
 )
+from desktop_app.models.predictor import Cohort
 from desktop_app.progress import Progress, Step, part
 
 ROUNDS, MOST_ROUNDS = 10, 100

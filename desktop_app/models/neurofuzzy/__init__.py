@@ -1,0 +1,5 @@
+"""PNFS, the probabilistic neuro-fuzzy system."""
+
+from desktop_app.models.neurofuzzy.model import Membership, NeuroFuzzy
+
+__all__ = ["Membership", "NeuroFuzzy"]

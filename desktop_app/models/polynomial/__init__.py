@@ -1,0 +1,6 @@
+"""The polynomial networks: NLPNN, and AEPNN, which boosts it."""
+
+from desktop_app.models.polynomial.boosted import Boosted
+from desktop_app.models.polynomial.model import Polynomial
+
+__all__ = ["Boosted", "Polynomial"]
