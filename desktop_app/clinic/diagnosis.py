@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from desktop_app.clinic.model import Model
-from desktop_app.clinic.reasons import main_reasons, value_texts
+from desktop_app.clinic.reasons import main_reasons, value_text, value_texts
 from desktop_app.models.inputs import require
 from desktop_app.progress import Progress, Step, part, silent
 from desktop_app.sheets import Concern, Patients, Sheet, match_patients, read_form
@@ -122,13 +122,14 @@ def diagnose_list(
 def diagnose_patient(model: Model, typed: Mapping[str, str], patient_id: str = "", decimal: str = ".") -> Diagnosis:
     """From the text of a form, in which an empty or absent field is a gap and `decimal` is the locale's mark."""
     one = _diagnose(model, read_form(model.profiles, typed, decimal), None, False, silent)
-    X, inputs, about = one.patients.X, one.inputs(0, 1)[0], int(one.about[0])
     concerns = one.patients.concerns.get(0, ())
     if one.patients.refused[0]:
-        return Diagnosis(patient_id.strip(), inputs, one.warnings[0], concerns=concerns)
-    low, high = (float(end[0, about]) for end in model.intervals(X))
-    effects = model.explain(X, about).contributions[0]
-    swings = model.gap_swings(X, about)[0]
+        return Diagnosis(patient_id.strip(), one.inputs(0, 1)[0], one.warnings[0], concerns=concerns)
+    inputs = {str(name): value_text(value) for name, value in one.patients.X.iloc[0].dropna().items()}
+    values, about = model.values(one.patients.X), int(one.about[0])
+    low, high = (float(end[0, about]) for end in model.intervals(values))
+    effects = model.explain(values, about).contributions[0]
+    swings = model.gap_swings(values, about)[0]
     require(np.isfinite([low, high, *effects, *swings]).all(), "results")
     reasons = (
         Reason(name, inputs[name], effect)
@@ -161,14 +162,15 @@ def _diagnose(model: Model, patients: Patients, sheet: Sheet | None, explained: 
     unusual, reasons = np.zeros(count, bool), np.full(count, "", object)
     for rows in _batches(np.flatnonzero(~patients.refused), progress):
         X: pd.DataFrame = patients.X if len(rows) == count else patients.X.iloc[rows]
-        risks[rows] = model.risks(X)
+        values = model.values(X)
+        risks[rows] = model.risks(values)
         require(np.isfinite(risks[rows]).all(), "risks")
         decided[rows] = model.decide(risks[rows])
-        unusual[rows] = model.predictor.unusualness(X) > 1
+        unusual[rows] = model.predictor.unusualness(values) > 1
         if not two_classes:
             about[rows] = decided[rows]
         if explained:
-            effects = model.explain(X, about[rows]).contributions
+            effects = model.explain(values, about[rows]).contributions
             reasons[rows] = main_reasons(X, effects, raised=decided[rows] == about[rows])
 
     warnings: list[tuple[str, ...]] = [()] * count

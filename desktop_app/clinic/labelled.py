@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from desktop_app.clinic.fingerprints import arrival_keys, fingerprint, learned_before, row_marks
+from desktop_app.clinic.fingerprints import arrival_keys, fingerprints, learned_before, row_marks
 from desktop_app.clinic.model import Model, patient_key
 from desktop_app.clinic.provenance import Action, Version, now
 from desktop_app.errors import PolyclinicError
@@ -44,7 +44,8 @@ class Usable:
     without_outcome: int
     without_result: int
     all_learned: bool  # the model has learned from every one of them
-    block: tuple[int, str]  # the number and fingerprint of the new rows with an outcome
+    new_rows: int  # with an outcome, whether or not they get a result
+    fingerprints: tuple[str, ...]  # of those
     notes: tuple[str, ...]
 
     @property
@@ -53,8 +54,8 @@ class Usable:
 
     def next_version(self, changed: Model, action: Action, note: str, *, measured: bool = True) -> Model:
         """Record that a model has learned from these rows, and find its cut-off again by the same rule."""
-        rows, mark = self.block
-        version = Version(changed.version + 1, now(), action, note, rows, self.patients, measured, mark)
+        number = changed.version + 1
+        version = Version(number, now(), action, note, self.new_rows, self.patients, measured, self.fingerprints)
         return replace(changed, versions=(*changed.versions, version)).with_cutoff(changed.cutoff_rule)
 
 
@@ -97,10 +98,11 @@ def usable(model: Model, table: Labelled, progress: Progress = silent) -> Usable
     has_outcome = y >= 0
     if not has_outcome.any():
         raise PolyclinicError(f"No patient here has a known outcome ({model.outcome.description}).")
-    learned = np.zeros(len(y), bool)
+    keys = np.array([""] * len(y) if table.keys is None else [patient_key(key) for key in table.keys], object)
+    learned = model.remembers(table.X, y, keys.tolist())
     if table.marks is not None and table.sheet is not None:
         sort_keys = (key[has_outcome] for key in arrival_keys(table.sheet, table.keys))
-        learned[has_outcome] = learned_before(table.marks[has_outcome], model.versions, sort_keys)
+        learned[has_outcome] |= learned_before(table.marks[has_outcome], model.versions, sort_keys)
     all_learned = bool(learned[has_outcome].all())
     new = ~learned | all_learned
     scored = new if table.refused is None else new & ~table.refused
@@ -108,10 +110,8 @@ def usable(model: Model, table: Labelled, progress: Progress = silent) -> Usable
         raise PolyclinicError(f"No patient with an outcome would get a result. For example: {table.refusal}")
 
     raw_risks = risks_of(model.predictor, table.X[scored], progress)
-    # With more than two classes nobody is called back, so there are no sides.
-    called = (model.decide(model.correction.apply(raw_risks)) == 1) & (model.cutoff is not None)
+    called = (model.decide(model.correction.apply(raw_risks)) == 1) & _has_sides(model, has_outcome)
     rows = np.flatnonzero(scored & has_outcome)
-    keys = np.array([""] * len(y) if table.keys is None else [patient_key(key) for key in table.keys], object)
     groups = (
         np.where(keys == "", -1 - np.arange(len(y)), pd.factorize(keys)[0]) if table.groups is None else table.groups
     )
@@ -132,12 +132,16 @@ def usable(model: Model, table: Labelled, progress: Progress = silent) -> Usable
         without_outcome=without_outcome,
         without_result=without_result,
         all_learned=all_learned,
-        block=(
-            int((new & has_outcome).sum()),
-            "" if table.marks is None else fingerprint(table.marks[new & has_outcome]),
-        ),
+        new_rows=int((new & has_outcome).sum()),
+        fingerprints=() if table.marks is None else fingerprints(table.marks[new & has_outcome]),
         notes=tuple(f"Set aside: {counted(count, 'row')} {why}" for why, count in set_aside.items() if count),
     )
+
+
+def _has_sides(model: Model, has_outcome: np.ndarray) -> bool:
+    """Whether a lack of outcomes below the cut-off would mean anything. With more than two classes nobody is called
+    back, and a model that knows nothing gives nearly one risk, which can put a complete file on one side."""
+    return model.cutoff is not None and not (has_outcome.all() and model.assessment.verdict.grade == "chance")
 
 
 def _in_model_order(y: np.ndarray, outcome: Outcome, model: Model) -> np.ndarray:

@@ -1,6 +1,6 @@
 """A trained model with all that is known about it. This is what a model file and the library store."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, Self
@@ -28,7 +28,7 @@ from desktop_app.evaluation import (
     times_odds,
 )
 from desktop_app.models.explanations import Explanation
-from desktop_app.models.inputs import require
+from desktop_app.models.inputs import Readable, require
 from desktop_app.models.kinds import KINDS
 from desktop_app.models.neurofuzzy import NeuroFuzzy
 from desktop_app.models.predictor import Predictor, log_odds
@@ -105,19 +105,23 @@ class Model:
         """From the predictor's risks to the final ones."""
         return self.recalibration.at(self.shares)
 
-    def risks(self, X: pd.DataFrame) -> np.ndarray:
+    def values(self, X: pd.DataFrame) -> np.ndarray:
+        """What the methods below take in place of X, to spare each of them from converting it."""
+        return self.predictor.inputs.values(X)
+
+    def risks(self, X: Readable) -> np.ndarray:
         """Rows × classes: the risks that a user sees."""
         return self.correction.apply(self.predictor.risks(X))
 
     def decide(self, risks: np.ndarray) -> np.ndarray:
         return decide(risks, self.cutoff, self.shares, self.evaluation.assumed)
 
-    def intervals(self, X: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    def intervals(self, X: Readable) -> tuple[np.ndarray, np.ndarray]:
         shift = self._shift(self.predictor.risks(X))
         low, high = (expit(self.recalibration.slope * _logit(end) + shift) for end in self.predictor.intervals(X))
         return low, high
 
-    def explain(self, X: pd.DataFrame, of_class: int | np.ndarray = 1) -> Explanation:
+    def explain(self, X: Readable, of_class: int | np.ndarray = 1) -> Explanation:
         raw, slope = self.predictor.explain(X, of_class), self.recalibration.slope
         if len(self.classes) == 2:
             shift = np.diff(self.correction.offsets)[0] * (2 * of_class - 1)
@@ -125,7 +129,7 @@ class Model:
             shift = self._shift(self.predictor.risks(X))[np.arange(len(X)), of_class]
         return Explanation(slope * raw.baseline + shift, slope * raw.contributions)
 
-    def gap_swings(self, X: pd.DataFrame, of_class: int | np.ndarray = 1) -> np.ndarray:
+    def gap_swings(self, X: Readable, of_class: int | np.ndarray = 1) -> np.ndarray:
         """The predictor's swings, each taken as a range around its risk and carried through the correction."""
         risks, swings = self.predictor.risks(X), self.predictor.gap_swings(X, of_class)
         risk, shift = (values[np.arange(len(X)), of_class, None] for values in (risks, self._shift(risks)))
@@ -165,33 +169,22 @@ class Model:
         )
 
     def with_cutoff(self, rule: CutoffRule) -> Self:
-        if self.prevalence is not None:
-            cutoff = rule.cutoff(bins_at(self.evaluation, self.shares), self.prevalence)
-            return replace(self, cutoff=cutoff, cutoff_rule=rule)
-        if rule.kind != "prevalence":
-            raise PolyclinicError(f"A cut-off needs two classes, and this outcome has {len(self.classes)}.")
-        return self
+        rule.check_classes(len(self.classes))
+        if self.prevalence is None:
+            return self
+        cutoff = rule.cutoff(bins_at(self.evaluation, self.shares), self.prevalence)
+        return replace(self, cutoff=cutoff, cutoff_rule=rule)
 
     def with_prevalence(self, prevalence: float | Sequence[float] | None) -> Self:
         """Move the risks to the clinic's own share of the sick, or of each class. None returns to the file's.
 
         A cut-off set by hand moves with the risks, so that the same patients are called back.
         """
-        moved = replace(self, own_shares=None if prevalence is None else self._checked_shares(prevalence))
+        moved = replace(self, own_shares=None if prevalence is None else checked_shares(prevalence, self.classes))
         rule = self.cutoff_rule
         if rule.kind == "risk":
             rule = replace(rule, value=float(times_odds(rule.value, odds_ratio(moved.shares[1], self.shares[1]))))
         return moved.with_cutoff(rule)
-
-    def _checked_shares(self, prevalence: float | Sequence[float]) -> tuple[float, ...]:
-        shares = np.atleast_1d(np.array(prevalence, float))
-        if len(shares) == 1:
-            shares = np.array([1 - shares[0], shares[0]])
-        if not (shares >= SMALLEST_SHARE).all():
-            raise PolyclinicError("A prevalence must be above 0 and below 1 (100%).")
-        if len(shares) != len(self.classes) or abs(shares.sum() - 1) > 0.02:
-            raise PolyclinicError(f"Give the share of each of {', '.join(self.classes)}, summing to 1 (100%).")
-        return tuple((shares / shares.sum()).tolist())
 
     @property
     def holds_patients(self) -> bool:
@@ -201,11 +194,33 @@ class Model:
         key = patient_key(patient_id)
         return bool(key) and isinstance(self.predictor, NeuroFuzzy) and self.predictor.knows(key)
 
+    def remembers(self, X: pd.DataFrame, y: np.ndarray, keys: Sequence[str]) -> np.ndarray:
+        """Which rows it holds already, with the same patient, values and outcome."""
+        if not isinstance(self.predictor, NeuroFuzzy):
+            return np.zeros(len(y), bool)
+        held = {row for roster in self.predictor.rosters for row in _rows(roster.keys, roster.y, roster.values)}
+        return np.array([bool(row[0]) and row in held for row in _rows(keys, y, self.values(X))], bool)
+
     def forget(self, patient_ids: Iterable[str]) -> Self:
         """Without these patients. Only PNFS remembers any."""
         if not isinstance(self.predictor, NeuroFuzzy):
             return self
         return replace(self, predictor=self.predictor.forget([patient_key(each) for each in patient_ids]))
+
+
+def checked_shares(prevalence: float | Sequence[float], classes: Sequence[str]) -> tuple[float, ...]:
+    shares = np.atleast_1d(np.array(prevalence, float))
+    if len(shares) == 1:
+        shares = np.array([1 - shares[0], shares[0]])
+    if not (shares >= SMALLEST_SHARE).all():
+        raise PolyclinicError("A prevalence must be above 0 and below 1 (100%).")
+    if len(shares) != len(classes) or abs(shares.sum() - 1) > 0.02:
+        raise PolyclinicError(f"Give the share of each of {', '.join(classes)}, summing to 1 (100%).")
+    return tuple((shares / shares.sum()).tolist())
+
+
+def _rows(keys: Sequence[str], y: np.ndarray, values: np.ndarray) -> Iterator[tuple[str, int, bytes]]:
+    return zip(keys, y.tolist(), map(np.ndarray.tobytes, np.nan_to_num(values, nan=np.inf)), strict=True)
 
 
 def _logit(risks: np.ndarray) -> np.ndarray:

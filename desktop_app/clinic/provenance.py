@@ -24,12 +24,14 @@ class CohortSummary:
     file_rows: int
     rows: int
     patients: int
-    rows_without_outcome: int
     class_rows: tuple[int, ...]
-    missing: dict[str, int]  # of each input
     left_out: tuple[LeftOut, ...]
     findings: tuple[FindingCount, ...]
     software: dict[str, str]
+
+    @property
+    def rows_without_outcome(self) -> int:
+        return self.file_rows - self.rows
 
 
 @dataclass(frozen=True)
@@ -41,11 +43,12 @@ class Version:
     rows: int  # that this version learned from, beyond the one before
     patients: int
     measured: bool = True  # if not, it keeps the evaluation of an earlier version
-    fingerprint: str = ""  # of those rows together, to know them again
+    fingerprints: tuple[str, ...] = ()  # of those rows, in equal runs, to know them again
 
     def __post_init__(self) -> None:
         require(self.number > 0 and self.rows >= self.patients > 0, "versions")
-        require(re.fullmatch(r"([0-9a-f]{16})?", self.fingerprint), "versions")
+        require(all(re.fullmatch(r"[0-9a-f]{16}", each) for each in self.fingerprints), "versions")
+        require(len(self.fingerprints) <= self.rows, "versions")
         datetime.fromisoformat(self.created)
 
 

@@ -28,15 +28,20 @@ def main_reasons(X: pd.DataFrame, effects: np.ndarray, raised: np.ndarray) -> li
     return list(map("".join, zip(lines, *_prefixed(phrases, "; ")[rest], strict=True)))
 
 
+def value_text(value: str | float) -> str:
+    """Text that reads back as the same value."""
+    return value if isinstance(value, str) else f"{value:.15g}"
+
+
 def value_texts(column: pd.Series) -> np.ndarray:
-    """Each value as text that reads back as the same value, and each gap as ""."""
+    """A gap has no text."""
     codes, texts = _distinct_texts(column.array)
     return np.array([*texts, ""], object)[codes]
 
 
 def _distinct_texts(values: ExtensionArray) -> tuple[np.ndarray, list[str]]:
     codes, distinct = values.factorize()
-    return codes, [value if isinstance(value, str) else f"{value:.15g}" for value in distinct.tolist()]
+    return codes, list(map(value_text, distinct.tolist()))
 
 
 def _prefixed(phrases: list[str], prefix: str) -> np.ndarray:

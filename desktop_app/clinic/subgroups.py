@@ -45,20 +45,27 @@ class Tested:
     def columns(self) -> tuple[str, ...]:
         """Those that can make subgroups."""
         columns = self.sheet.columns if self.sheet else ()
-        return tuple(c.name for c in columns if c.kind not in ("id", "text") and c.name != self.model.outcome.column)
+        return tuple(column.name for column in columns if _makes_subgroups(column, self.model.outcome.column))
+
+
+def subgroup_column(sheet: Sheet | None, name: str, outcome: str) -> Column:
+    found = sheet.column(name) if sheet else None
+    if found is None or not _makes_subgroups(found, outcome):
+        raise PolyclinicError(f"“{name}” cannot make subgroups: it is the outcome, an ID or free text.")
+    return found
 
 
 def by_column(result: Tested, model: Model, column: str) -> tuple[SubgroupResult, ...]:
     """The subgroups of any column, at the cut-off and prevalence of `model`, which the user may have moved."""
-    found = result.sheet.column(column) if result.sheet else None
-    if found is None or found.name not in result.columns:
-        raise PolyclinicError(f"“{column}” cannot make subgroups: it is the outcome, an ID or free text.")
     tested = result.model
+    found = subgroup_column(result.sheet, column, tested.outcome.column)
     if model.cutoff is not None:  # the same cut-off, among the risks as they were given
         tested = replace(tested, cutoff=float(times_odds(model.cutoff, odds_ratio(tested.shares[1], model.shares[1]))))
     evaluation = tested.measure(result.held_out, "", {found.name: subgroup_levels(found, result.sheet_rows)})
     if not evaluation.subgroups:
-        raise PolyclinicError(f"No subgroup of “{found.name}” has {FEWEST_IN_SUBGROUP} patients.")
+        raise PolyclinicError(
+            f"“{found.name}” does not part these patients into groups of {FEWEST_IN_SUBGROUP} or more."
+        )
     shares = None if model.shares == tested.shares else model.shares
     return assess(evaluation, shares=shares, one_sided=result.one_sided).subgroups
 
@@ -96,6 +103,10 @@ def _round_thirds(values: np.ndarray) -> list[float]:
     step = power * (5 if reach / 4 >= 5 * power else 1)
     cuts = np.round(np.quantile(values, [1 / 3, 2 / 3]) / step) * step
     return sorted({float(f"{cut:g}") for cut in np.where(cuts > values.min(), cuts, cuts + step)})
+
+
+def _makes_subgroups(column: Column, outcome: str) -> bool:
+    return column.kind not in ("id", "text") and column.name != outcome
 
 
 def _is_sex(column: Column) -> bool:

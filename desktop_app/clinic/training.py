@@ -9,7 +9,7 @@ import pandas as pd
 import scipy
 
 from desktop_app import __version__
-from desktop_app.clinic.fingerprints import fingerprint, row_marks
+from desktop_app.clinic.fingerprints import fingerprints, row_marks
 from desktop_app.clinic.model import KIND_NAMES, Kind, Model, patient_key
 from desktop_app.clinic.provenance import CohortSummary, LeftOut, Version, now
 from desktop_app.clinic.recalibration import Recalibration
@@ -21,7 +21,7 @@ from desktop_app.models.kinds import KINDS
 from desktop_app.models.patients import FEWEST
 from desktop_app.models.predictor import Predictor
 from desktop_app.progress import Progress, Step, part, silent
-from desktop_app.sheets import Cohort, Outcome, Sheet, prepare_cohort
+from desktop_app.sheets import Cohort, Outcome, Sheet, prepare_cohort, suggest_positive
 
 DESIGN = (
     f"Measured by {FOLDS}-fold cross-validation: each patient was scored by a model, and a default cut-off, "
@@ -36,7 +36,7 @@ class Choices:
     id_column: str | None = None  # None takes the sheet's own proposal
     ignore: tuple[str, ...] = ()
     include: tuple[str, ...] = ()  # wanted although left out by default
-    name: str = ""  # of the condition; the outcome's column by default
+    name: str = ""  # of the condition
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +79,7 @@ def train(sheet: Sheet, choices: Choices, progress: Progress = silent) -> Traini
     note = f"{KIND_NAMES[choices.kind]} model trained on {counted(held_out.patients, 'patient')}."
     marks = row_marks(map(sheet.column, predictor.inputs.names), rows)
     model = Model(
-        name=choices.name.strip() or outcome.column,
+        name=choices.name.strip() or _default_name(sheet, outcome),
         kind=choices.kind,
         predictor=predictor,
         profiles=cohort.profiles,
@@ -88,11 +88,18 @@ def train(sheet: Sheet, choices: Choices, progress: Progress = silent) -> Traini
         recalibration=Recalibration.none(held_out.shares),
         evaluation=evaluation,
         cohort=_summary(sheet, cohort, held_out.patients),
-        versions=(Version(1, now(), "trained", note, len(rows), held_out.patients, fingerprint=fingerprint(marks)),),
+        versions=(Version(1, now(), "trained", note, len(rows), held_out.patients, fingerprints=fingerprints(marks)),),
         cutoff=evaluation.cutoff,
     )
     progress(Step(1.0))
     return Training(model, held_out, sheet, rows, cohort)
+
+
+def _default_name(sheet: Sheet, outcome: Outcome) -> str:
+    """Where the sick answer is more than a yes or a code, it is what names the condition: “class: ckd”."""
+    sick = outcome.positive[0] if len(outcome.positive) == 1 else ""
+    is_word = sum(map(str.isalpha, sick)) > 2 and sick != suggest_positive(sheet.column(outcome.column))
+    return f"{outcome.column}: {sick}" if is_word else outcome.column
 
 
 def _learn(
@@ -110,9 +117,7 @@ def _summary(sheet: Sheet, cohort: Cohort, patients: int) -> CohortSummary:
         file_rows=sheet.rows,
         rows=len(cohort.y),
         patients=patients,
-        rows_without_outcome=cohort.set_aside,
         class_rows=tuple(np.bincount(cohort.y).tolist()),
-        missing={str(name): int(count) for name, count in cohort.X.isna().sum().items()},
         left_out=tuple(LeftOut(column, reason) for column, reason in cohort.left_out.items()),
         findings=tuple(finding.counted() for finding in cohort.findings),
         software={"Polyclinic": __version__, "Python": platform.python_version(), **libraries},

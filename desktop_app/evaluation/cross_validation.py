@@ -16,7 +16,7 @@ from desktop_app.progress import Progress, Step, part, silent
 
 PROBES = 200  # rows that every fold's model scores, to see how far those models disagree
 SCORED_AT_ONCE = 2_000
-CELLS_AT_ONCE = 12_000_000  # of all the tables being learned from at one time, which bounds memory
+CELLS_AT_ONCE = 8_000_000  # of all the tables being learned from at one time, which bounds memory
 
 
 class Fitted(Protocol):

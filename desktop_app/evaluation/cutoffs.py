@@ -26,6 +26,10 @@ class CutoffRule:
         if self.kind in ("sensitivity", "capacity") and not 0 < self.value <= 1:
             raise PolyclinicError(f"The {self.kind} must be a share above 0 and at most 1 (100%).")
 
+    def check_classes(self, classes: int) -> None:
+        if classes > 2 and self.kind != "prevalence":
+            raise PolyclinicError(f"A cut-off needs two classes, and this outcome has {classes}.")
+
     def describe(self) -> str:
         return {
             "prevalence": "set at the prevalence",

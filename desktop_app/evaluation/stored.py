@@ -109,13 +109,21 @@ def evaluate(
     overall = _performance(held_out, decided, splits, BINS, progress)
     subgroups = []
     for column, levels in (by or {}).items():
-        for code, level in enumerate(levels.categories):
-            rows = np.flatnonzero(levels.codes == code)
-            if (members := held_out.rows(rows)).patients >= FEWEST_IN_SUBGROUP:
-                performance = _performance(members, decided[rows], splits, SUBGROUP_BINS, progress)
-                subgroups.append(Subgroup(column, str(level), performance))
+        for level, rows in _subgroup_rows(held_out, levels).items():
+            performance = _performance(held_out.rows(rows), decided[rows], splits, SUBGROUP_BINS, progress)
+            subgroups.append(Subgroup(column, level, performance))
     needed = _patients_needed(held_out.shares, overall.scores["log_loss"].value, inputs)
     return Evaluation(tuple(classes), design, tuple(shares.tolist()), cutoff, needed, overall, tuple(subgroups))
+
+
+def _subgroup_rows(held_out: HeldOut, levels: pd.Categorical) -> dict[str, np.ndarray]:
+    """The levels with enough patients. One alone is left out where, taken from the whole, it would leave the results
+    of the few others: the only two men among the women."""
+    each = {str(level): np.flatnonzero(levels.codes == code) for code, level in enumerate(levels.categories)}
+    large = {level: rows for level, rows in each.items() if held_out.rows(rows).patients >= FEWEST_IN_SUBGROUP}
+    if len(large) == 1 and np.unique(np.delete(held_out.patient, *large.values())).size < FEWEST:
+        return {}
+    return large
 
 
 def _performance(

@@ -11,6 +11,7 @@ from desktop_app.errors import PolyclinicError
 from desktop_app.models.patients import FEWEST
 
 Kind = Literal["numeric", "ordinal", "nominal", "binary"]
+Readable = pd.DataFrame | np.ndarray  # a table of patients, or what `Inputs.values` has made of one
 LARGEST = 1e100  # far beyond any measurement, and its square is still finite
 
 
@@ -45,8 +46,12 @@ class Inputs:
             raise PolyclinicError("Two inputs have the same name. Rename one of them.")
         return cls(tuple(_describe(str(name), column, shares, fewest) for name, column in X.items()))
 
-    def values(self, X: pd.DataFrame) -> np.ndarray:
+    def values(self, X: Readable) -> np.ndarray:
         """Patients × inputs, column-major: a number as it is, a level as its index, a gap as NaN."""
+        if isinstance(X, np.ndarray):
+            if X.shape[1:] != (len(self),):
+                raise PolyclinicError(f"The model takes {len(self)} inputs for each patient.")
+            return X
         given = {str(name): column for name, column in X.items()}
         values = np.empty((len(X), len(self)), order="F")
         for j, known in enumerate(self.columns):

@@ -12,7 +12,7 @@ from scipy.special import expit
 from desktop_app.errors import PolyclinicError
 from desktop_app.models.encoding import MOST_LEVELS, Encoding
 from desktop_app.models.explanations import Explanation, Rule, Shape
-from desktop_app.models.inputs import Inputs, require_array
+from desktop_app.models.inputs import Inputs, Readable, require_array
 from desktop_app.models.patients import FEWEST, patient_shares
 from desktop_app.progress import Progress, Step, part, silent
 
@@ -96,10 +96,10 @@ class Predictor(ABC):
     def inputs(self) -> Inputs:
         return self.encoding.inputs
 
-    def risks(self, X: pd.DataFrame) -> np.ndarray:
+    def risks(self, X: Readable) -> np.ndarray:
         return softmax(_in_batches(self._scores, self.inputs.values(X)))
 
-    def intervals(self, X: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    def intervals(self, X: Readable) -> tuple[np.ndarray, np.ndarray]:
         """The low and high ends of each risk's 95% interval, which is wider where inputs are missing."""
         values = self.inputs.values(X)
         variance = _in_batches(self._variance, values)
@@ -109,18 +109,18 @@ class Predictor(ABC):
         centre, margin = self._log_odds(values), 1.96 * np.sqrt(variance)
         return expit(centre - margin), expit(centre + margin)
 
-    def explain(self, X: pd.DataFrame, of_class: int | np.ndarray = 1) -> Explanation:
+    def explain(self, X: Readable, of_class: int | np.ndarray = 1) -> Explanation:
         values = self.inputs.values(X)
         of_class = np.broadcast_to(of_class, len(values))
         contributions = _in_batches(self._contributions, values, 1, of_class)
         return Explanation(_in_batches(self._baseline, values, 1, of_class), contributions)
 
-    def gap_swings(self, X: pd.DataFrame, of_class: int | np.ndarray = 1) -> np.ndarray:
+    def gap_swings(self, X: Readable, of_class: int | np.ndarray = 1) -> np.ndarray:
         """Patients × inputs: how far apart the risks are that a missing input's likely values would give."""
         values = self.inputs.values(X)
         return _in_batches(self._gap_swings, values, DRAWS, np.broadcast_to(of_class, len(values)))
 
-    def unusualness(self, X: pd.DataFrame) -> np.ndarray:
+    def unusualness(self, X: Readable) -> np.ndarray:
         """Above 1 for a patient whose combination of values is unlike the training cohort's."""
         return _in_batches(self.encoding.unusualness, self.inputs.values(X))
 

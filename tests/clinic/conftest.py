@@ -55,12 +55,12 @@ def visitors():
     return lambda patients, first_id=5000: synthetic_patients(patients, first_id, "2026-02-02", 60, seed=first_id)
 
 
-@pytest.fixture
-def as_sheet(tmp_path):
-    numbers = count()
+@pytest.fixture(scope="session")
+def as_sheet(tmp_path_factory):
+    folder, numbers = tmp_path_factory.mktemp("sheets"), count()
 
     def saved_and_read(table):
-        path = tmp_path / f"sheet-{next(numbers)}.csv"
+        path = folder / f"sheet-{next(numbers)}.csv"
         table.to_csv(path, index=False)
         return read_sheet(path)
 

@@ -1,5 +1,4 @@
 from functools import cache
-from itertools import count
 
 import numpy as np
 import pandas as pd
@@ -7,7 +6,7 @@ import pytest
 from scipy.special import expit
 
 from desktop_app.clinic.training import Choices, train
-from desktop_app.sheets import choose_outcome, read_sheet
+from desktop_app.sheets import choose_outcome
 
 
 @pytest.fixture(scope="session")
@@ -30,18 +29,6 @@ def practice():
         )
 
     return make
-
-
-@pytest.fixture(scope="session")
-def as_sheet(tmp_path_factory):
-    folder, numbers = tmp_path_factory.mktemp("sheets"), count()
-
-    def read(table):
-        path = folder / f"{next(numbers)}.csv"
-        table.to_csv(path, index=False)
-        return read_sheet(path)
-
-    return read
 
 
 @pytest.fixture(scope="session")

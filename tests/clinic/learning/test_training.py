@@ -37,7 +37,7 @@ def test_what_is_left_out_is_named_and_counted(practice, train_on):
     assert model.inputs == ("Age", "Marker", "Smokes")
     assert {left.column for left in model.cohort.left_out} == {"Patient ID", "Sex", "Seen", "Treated"}
     assert (model.cohort.file_rows, model.cohort.rows, model.cohort.rows_without_outcome) == (200, 193, 7)
-    assert model.cohort.missing == {"Age": 0, "Marker": 12, "Smokes": 0}
+    assert [profile.missing_share for profile in model.profiles] == [0, round(12 / 193, 3), 0]
     assert {subgroup.column for subgroup in model.assessment.subgroups} == {"Sex", "Age"}
 
 
@@ -165,3 +165,19 @@ def test_comparison_runs_nine_methods_on_one_sample_and_pairs_them(practice, as_
         gain = entry.assessment.measures["auc"].value - reference.assessment.measures["auc"].value
         assert entry.differences["auc"].value == pytest.approx(gain)
     assert next(entry for entry in others if entry.name == "Decision tree").differences["log_loss"].low > 0
+
+
+@pytest.mark.parametrize(("men", "shown"), [(2, []), (7, ["F"]), (12, ["F", "M"])])
+def test_no_subgroup_gives_away_the_few_patients_outside_it(practice, train_on, men, shown):
+    model = train_on(practice(9, 100).assign(Sex=["M"] * men + ["F"] * (100 - men)), "pnfs").model
+
+    assert [subgroup.level for subgroup in model.evaluation.subgroups if subgroup.column == "Sex"] == shown
+
+
+@pytest.mark.parametrize(
+    ("sick", "healthy", "name"), [("ckd", "notckd", "Ill: ckd"), ("yes", "no", "Ill"), ("4", "2", "Ill")]
+)
+def test_a_model_is_named_by_the_sick_answer_where_that_says_something(practice, as_sheet, sick, healthy, name):
+    sheet = as_sheet(practice(9, 60).replace({"Ill": {"yes": sick, "no": healthy}}))
+
+    assert train(sheet, Choices(choose_outcome(sheet, "Ill", [sick]), "pnfs")).model.name == name

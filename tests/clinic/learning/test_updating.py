@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import log_loss
 
+from desktop_app.clinic.fingerprints import fingerprints
 from desktop_app.clinic.labelled import Labelled, labelled
 from desktop_app.clinic.model_file import from_bytes, to_bytes
 from desktop_app.clinic.updating import update
@@ -110,3 +111,27 @@ def test_an_earlier_correction_is_not_counted_twice(trained, practice, given, ki
     model = update(model, given(practice(41, 1000, shift=-1.5))).model
 
     assert model.risks(later.X)[:, 1].mean() == pytest.approx(later.y.mean(), abs=0.025)
+
+
+@pytest.mark.parametrize("change", ["corrected", "removed", "first corrected"])
+def test_old_rows_are_known_in_an_export_that_was_also_edited(trained, practice, given, change):
+    old = practice(0)
+    old.loc[3 if change == "first corrected" else 130, "Marker"] += 1
+    export = pd.concat([old.drop(index=130) if change == "removed" else old, practice(43, 60)])
+
+    result = update(trained().model, given(export))
+
+    assert result.rows == 60 and "already learned" in result.notes[0]
+
+
+def test_pnfs_learns_no_visit_twice_however_the_file_is_ordered(trained, practice, given):
+    export = pd.concat([practice(0)[::2], practice(44, 30)]).sample(frac=1, random_state=0)
+
+    assert update(trained("pnfs").model, given(export)).rows == 30
+
+
+def test_sums_of_rows_that_could_be_worked_out_are_not_stored():
+    varied = np.random.default_rng(0).integers(2**63, size=400).astype(np.uint64)
+
+    assert [len(fingerprints(marks)) for marks in (varied, varied[:49], varied[:9])] == [16, 1, 0]
+    assert [len(fingerprints(np.resize(varied[:patterns], 400))) for patterns in (64, 8)] == [1, 0]

@@ -7,6 +7,7 @@ from desktop_app.clinic.labelled import labelled
 from desktop_app.clinic.subgroups import by_column
 from desktop_app.clinic.validation import recalibrate, validate
 from desktop_app.errors import PolyclinicError
+from desktop_app.evaluation import CutoffRule
 from desktop_app.sheets import choose_outcome
 
 
@@ -109,3 +110,10 @@ def test_recalibration_is_withheld_where_it_would_mislead(trained, practice, as_
 def test_training_patients_are_recognised(practice, check):
     assert "flatter" in check(practice(0)[::-1]).assessment.verdict.warnings[0]
     assert check(pd.concat([practice(20, 70), practice(0), practice(21, 50)])).assessment.rows == 120
+    assert "flatter" in check(practice(0)[90:210]).assessment.verdict.warnings[0]
+
+
+def test_a_model_that_knows_nothing_is_measured_although_it_calls_everyone_back(practice, train_on, check):
+    model = train_on(practice(22, 100).assign(Ill=practice(23, 100)["Ill"])).model.with_cutoff(CutoffRule("risk", 0.01))
+
+    assert "auc" in check(practice(24, 100), model).assessment.measures
