@@ -130,7 +130,7 @@ def _inputs(verb: Parser) -> None:
 
 def _new_model(verb: Parser) -> None:
     _output(verb, "MODEL", "the model file to write, such as heart.polyclinic", required=True)
-    verb.add_argument("--name", default="", help="of the condition; by default, the outcome's column")
+    verb.add_argument("--name", default="", help="of the condition; by default, taken from the outcome")
 
 
 def _next_model(verb: Parser) -> None:

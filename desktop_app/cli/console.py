@@ -49,7 +49,7 @@ def show(answer: Answer, as_json: bool) -> None:
 
 
 def fail(message: str, status: int) -> int:
-    print(f"polyclinic: {_CONTROL.sub(' ', message)}", file=sys.stderr)
+    print(f"polyclinic: {' '.join(_CONTROL.sub(' ', message).splitlines())}", file=sys.stderr)
     return status
 
 

@@ -7,24 +7,26 @@ from desktop_app.cli.inspect import findings_text
 from desktop_app.cli.passphrases import passphrase
 from desktop_app.cli.reading import open_sheet, with_kinds
 from desktop_app.cli.results import assessment_data, assessment_parts, model_data, save_charts
+from desktop_app.clinic.model import checked_shares
 from desktop_app.clinic.model_file import NEEDS_PASSPHRASE, check_model_path, save_model
-from desktop_app.clinic.subgroups import by_column
+from desktop_app.clinic.subgroups import by_column, subgroup_column
 from desktop_app.clinic.training import train
-from desktop_app.evaluation import counted
+from desktop_app.evaluation import CutoffRule, counted
 from desktop_app.reports.model_tables import left_out_table
+from desktop_app.sheets import Outcome, Sheet
 
 
 def run(args: Namespace) -> Answer:
     sheet = with_kinds(open_sheet(args), args)
     choices, rule = training_choices(sheet, args, args.name), cutoff_rule(args)
-    check_model_path(args.output)
+    _check_first(sheet, choices.outcome, rule, args)
     secret = passphrase(args, NEEDS_PASSPHRASE, new=True) if args.model == "pnfs" else None
 
     training = train(sheet, choices, args.progress)
     model, cohort = adjusted(training.model, args.prevalence, rule), training.cohort
     subgroups = [group for column in args.by for group in by_column(training, model, column)]
-    charts = save_charts(model_charts(model), args)
     save_model(model, args.output, secret)
+    charts = save_charts(model_charts(model), args)
 
     class_rows = dict(zip(model.classes, model.cohort.class_rows, strict=True))
     data = {
@@ -51,3 +53,14 @@ def run(args: Namespace) -> Answer:
         f"Saved the model as {args.output}.",
     ]
     return Answer(data, parts)
+
+
+def _check_first(sheet: Sheet, outcome: Outcome, rule: CutoffRule | None, args: Namespace) -> None:
+    """A slip in an option that is used after training would otherwise cost the whole wait."""
+    check_model_path(args.output)
+    if rule:
+        rule.check_classes(len(outcome.classes))
+    if args.prevalence:
+        checked_shares(args.prevalence, outcome.classes)
+    for column in args.by:
+        subgroup_column(sheet, column, outcome.column)

@@ -88,6 +88,21 @@ def test_a_failure_is_one_message_that_names_the_cause_and_changes_no_file(polyc
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (("Diabetes", "--prevalence", "12"), "below 1"),
+        (("Diabetes", "--by", "Height"), "Height"),
+        (("Diabetes", "--by", "Patient ID"), "cannot make subgroups"),
+        (("Activity", "--cutoff", "20%"), "two classes"),
+        (("Two\nlines",), "Two lines"),
+    ],
+)
+def test_a_slip_in_an_option_is_told_before_the_wait_of_training(polyclinic, monkeypatch, options, cause):
+    monkeypatch.delattr("desktop_app.cli.train.train")
+    assert cause in polyclinic("train", "clinic.csv", "-o", "new", "--outcome", *options).failure
+
+
 def test_diagnose_keeps_the_files_order_and_a_row_without_a_result(polyclinic):
     rows = polyclinic("diagnose", "model.polyclinic", NEW, "--json", "-o", "recall.csv").json
     assert [row["id"] for row in rows] == pd.read_csv(NEW)["Patient ID"].tolist()
@@ -136,6 +151,7 @@ def test_a_report_and_charts_are_written(polyclinic):
     assert told.status == 0 and "TRIPOD" in Path("r.html").read_text() and "<svg" in Path("charts/roc.svg").read_text()
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_compare_sets_nine_models_side_by_side(polyclinic):
     pd.read_csv("clinic.csv")[["Age", GLUCOSE, "Diabetes"]][:100].to_csv("short.csv", index=False)
     models = polyclinic("compare", "short.csv", "--outcome", "Diabetes", "--json").json["models"]
