@@ -19,6 +19,7 @@ MOST_MEMBERS = 10_000
 MOST_JSON_BYTES = 32 * MEGABYTE  # parsed JSON takes many times its size in memory
 
 Members = dict[str, bytes]
+_ENTRY_MARK = b"PK\x01\x02"  # opens each entry of a zip's directory
 _UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, OverflowError, RuntimeError, ValueError)
 
 
@@ -71,6 +72,8 @@ class Format:
         return PolyclinicError(f"{name} is damaged, or was altered after it was saved. Get a fresh copy of it.")
 
     def _unzip(self, data: bytes, name: str) -> Members:
+        # ZipFile makes an object of every entry before it can be asked how many there are.
+        self._check_sizes({}, name, members=data.count(_ENTRY_MARK))
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             entries = {entry.filename: entry for entry in archive.infolist()}
             self._check_sizes({member: entry.file_size for member, entry in entries.items()}, name)
@@ -79,9 +82,9 @@ class Format:
             # Asking for the declared size keeps a member that lies about it from unpacking any further.
             return {member: archive.open(entry).read(entry.file_size) for member, entry in entries.items()}
 
-    def _check_sizes(self, sizes: dict[str, int], name: str) -> None:
+    def _check_sizes(self, sizes: dict[str, int], name: str, members: int = 0) -> None:
         text = sum(size for member, size in sizes.items() if member.endswith(".json"))
-        if sum(sizes.values()) > self.most_bytes or text > MOST_JSON_BYTES or len(sizes) > MOST_MEMBERS:
+        if sum(sizes.values()) > self.most_bytes or text > MOST_JSON_BYTES or max(members, len(sizes)) > MOST_MEMBERS:
             raise PolyclinicError(
                 f"{name} is too large: a {self.noun} holds at most {self.most_bytes // MEGABYTE:,} MB unpacked, "
                 f"{MOST_JSON_BYTES // MEGABYTE} MB of it text, in {MOST_MEMBERS:,} parts."

@@ -35,7 +35,10 @@ def restore(library: Library, path: Path, passphrase: str | None) -> None:
     members = _FORMAT.read(path, passphrase)
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as saved:
         try:
-            saved.deserialize(members.pop(_MEMBER))
+            # Copied out, since a deserialized database cannot grow past 1 GiB.
+            with closing(sqlite3.connect(":memory:")) as packed:
+                packed.deserialize(members.pop(_MEMBER))
+                packed.backup(saved)
             check_format(saved, path.name)
             if saved.execute("PRAGMA quick_check").fetchone() != ("ok",):
                 raise _FORMAT.damaged(path.name)

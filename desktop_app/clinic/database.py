@@ -1,10 +1,9 @@
 """The library's SQLite file: its schema, and transactions that are durable, private and safe between processes."""
 
 import getpass
-import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -65,8 +64,9 @@ class DamagedLibrary(PolyclinicError):
 def connect(path: Path) -> Iterator[sqlite3.Connection]:
     """A connection outside any transaction, to a library that is created if there is none."""
     try:
-        if not path.exists():
-            os.close(os.open(path, os.O_CREAT, 0o600))  # SQLite gives its journal the same mode
+        # SQLite gives its journal this mode too. Closing a file that exists would drop other threads' locks on it.
+        with suppress(FileExistsError):
+            path.touch(0o600, exist_ok=False)
     except OSError as error:
         raise write_failure(path, error) from error
     try:

@@ -24,6 +24,7 @@ class Erasure:
     versions: int  # of PNFS models
     copies: tuple[Copy, ...]  # the files with patients' data that are known to have left the library
     unidentified: tuple[str, ...]  # PNFS models whose training sheet had no IDs
+    lookalikes: tuple[str, ...] = ()  # IDs left in the history that differ only by leading zeros, which Excel drops
 
     @property
     def note(self) -> str:
@@ -31,6 +32,7 @@ class Erasure:
             lines = [f"Erased for good. Saved diagnoses: {self.diagnoses:,}. PNFS versions: {self.versions:,}."]
         else:
             lines = ["Nothing in the library has this patient ID. Check its spelling and any leading zeros."]
+        lines += [f"The history has “{other}”. If that is this patient, erase it too." for other in self.lookalikes]
         lines += [
             f"“{name}” was trained without patient IDs. If this patient was in its sheet, delete it and train again."
             for name in self.unidentified
@@ -71,5 +73,7 @@ def erase_patient(library: Library, patient_id: str, progress: Progress = silent
             changed += 1
         rows = db.execute("SELECT saved, what, path FROM copies ORDER BY saved")
         copies = tuple(Copy(local_time(saved), what, path) for saved, what, path in rows)
+        rows = db.execute("SELECT DISTINCT patient FROM diagnoses WHERE ltrim(patient_key, '0') = ltrim(?, '0')", [key])
+        lookalikes = tuple(patient for (patient,) in rows)
     compact(library.path)
-    return Erasure(diagnoses, changed, copies, tuple(sorted(unidentified)))
+    return Erasure(diagnoses, changed, copies, tuple(sorted(unidentified)), lookalikes)

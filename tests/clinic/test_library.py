@@ -150,6 +150,14 @@ def test_erasing_names_the_copies_that_it_cannot_reach(library, example_model, t
     assert "sent.polyclinic" in note and "recall.xlsx" in note
 
 
+def test_erasing_points_to_the_same_id_without_its_zeros_and_leaves_it(library, model):
+    key = library.add(model, "Screening").id
+    for patient in ("00417", "417", "4170"):
+        record_patient(library, key, model, diagnose_patient(model, {"Age": "70"}, patient))
+    erased = erase_patient(library, "00417")
+    assert erased.lookalikes == ("417",) and "“417”" in erased.note and len(search(library)) == 2
+
+
 def test_a_backup_is_sealed_and_brings_back_a_changed_or_ruined_library(library, model, tmp_path):
     key, path = library.add(model, "Screening").id, tmp_path / "monday.polyclinic-backup"
     record_patient(library, key, model, diagnose_patient(model, {"Age": "70"}, "SYN-1"))

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from desktop_app.clinic.archive import MOST_MEMBERS
 from desktop_app.clinic.diagnosis import diagnose_list, diagnose_patient
 from desktop_app.clinic.model_file import FORMAT, from_bytes, load_model, save_model, to_bytes
 from desktop_app.clinic.passphrase import PassphraseNeeded
@@ -126,6 +127,13 @@ def test_oversized_files_are_refused_unread(model, tmp_path):
         load_model(tmp_path / "huge")
     with pytest.raises(PolyclinicError, match="too large"):
         from_bytes(zipped(members_of(to_bytes(model)) | {"model.json": bytes(33 << 20)}), "model")
+
+
+def test_a_file_of_countless_members_is_refused_before_they_are_listed(monkeypatch):
+    data = zipped({str(number): b"" for number in range(MOST_MEMBERS + 1)})
+    monkeypatch.delattr(zipfile, "ZipFile")
+    with pytest.raises(PolyclinicError, match="too large"):
+        from_bytes(data, "model")
 
 
 def test_an_array_of_objects_is_never_unpickled(model, tmp_path):
