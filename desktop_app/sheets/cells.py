@@ -13,6 +13,7 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
+from desktop_app.sheets.findings import quoted
 from desktop_app.sheets.limits import MAX_CELL_LENGTH, check_cell_length
 
 NUMBER = -1  # the code of a cell that the file stores as a number
@@ -95,9 +96,13 @@ class Cells:
             return number_text(self.numbers[row], self.decimal or ".")
         return self.texts[code]
 
+    def examples(self, rows: np.ndarray) -> str:
+        return quoted(dict.fromkeys(map(self.shown, rows[:200])))
+
     def by_row(self, of_texts: Sequence | np.ndarray, of_numbers: object) -> np.ndarray:
         """Spreads one value for each text over the rows."""
-        return np.append(of_texts, np.array([of_numbers])).take(self.codes)
+        values = np.append(of_texts, np.array([of_numbers]))
+        return np.full(len(self), values[0]) if (values == values[0]).all() else values.take(self.codes)
 
     def where(self, test: Callable[[str], object]) -> np.ndarray:
         """The rows whose text passes a test that no number or code would."""

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from desktop_app.sheets.cells import UNSAVED_FORMULA, Cells, number_text
-from desktop_app.sheets.columns import Marks
 from desktop_app.sheets.levels import find_levels
-from desktop_app.sheets.numbers import Numbers, NumberScan, unit_key
-from desktop_app.sheets.plausibility import can_soar
+from desktop_app.sheets.numbers import Marks, Numbers, NumberScan, unit_key
+from desktop_app.sheets.plausibility import can_plunge, can_soar
 from desktop_app.sheets.profile import InputProfile
 
 _FEWEST_TO_COMPARE = 8
@@ -27,7 +26,7 @@ def read_input(profile: InputProfile, cells: Cells, marks: Marks, unit: str = ""
     """The values for the model, with gaps where there is doubt. `unit` is the one in the file's header."""
     cells = cells.answered(profile.blank_answer)
     if profile.kind == "numeric":
-        numbers = NumberScan(cells).read(marks.proven, profile.unit or unit, profile.median, marks.likely)
+        numbers = NumberScan(cells).read(profile.name, marks, profile.unit or unit, profile.median)
         values, gap = numbers.values, np.nan
         doubts = [*_unread(profile, cells, numbers), *_out_of_range(profile, values)]
         if unit and profile.unit and unit_key(unit) != unit_key(profile.unit):
@@ -54,7 +53,7 @@ def _unread(profile: InputProfile, cells: Cells, numbers: Numbers) -> Iterator[D
     garbled = numbers.unreadable & np.array([any(map(str.isdigit, text)) for text in cells.texts])
     yield Doubt(rows(garbled), "cannot be read as a number.", refuses=True)
     yield Doubt(rows(numbers.unreadable & ~garbled), "is not a number, so it counts as missing.")
-    needed = f"the model's {profile.unit}" if profile.unit else "the other cells"
+    needed = f"the model's {profile.unit}" if profile.unit else numbers.unit or "the other cells"
     yield Doubt(rows(numbers.other_unit), f"is in another unit than {needed}.", refuses=True)
     yield Doubt(rows((numbers.sides != 0) & ~numbers.other_unit), "is read as that limit.", usable=True)
     if numbers.ambiguous:
@@ -76,7 +75,9 @@ def _believable(profile: InputProfile) -> tuple[float, float]:
     counts = low <= 2 and median % 1 == 0 and high < 100
     if rule.lowest is None and not counts and low < median / 2 and high - median < 2 * (median - low):
         return low - span, most  # nothing shows that the measure stops at zero
-    return (0 if counts or low <= 0.3 * median else low / max(least_factor, (median / low) ** 3)), most
+    if counts or low <= 0.3 * median:
+        return 0, most
+    return low / max(least_factor, 100 * can_plunge(profile.name), (median / low) ** 3), most
 
 
 def _out_of_range(profile: InputProfile, values: np.ndarray) -> Iterator[Doubt]:

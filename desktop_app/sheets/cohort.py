@@ -8,9 +8,9 @@ import pandas as pd
 
 from desktop_app.errors import PolyclinicError
 from desktop_app.progress import Progress, Step, silent
-from desktop_app.sheets.column import Column
-from desktop_app.sheets.columns import check_usable
-from desktop_app.sheets.findings import Finding, counted, quoted
+from desktop_app.sheets.column import Column, gaps_in
+from desktop_app.sheets.findings import Finding, counted
+from desktop_app.sheets.interpreting import check_usable
 from desktop_app.sheets.outcome import Outcome, read_outcome
 from desktop_app.sheets.profile import InputProfile, profile_input
 from desktop_app.sheets.restating import restates, uneven_gaps
@@ -74,7 +74,7 @@ def prepare_cohort(
             continue
         check_usable(column)
         values = column.usable[rows]
-        gaps = np.isnan(values) if column.kind == "numeric" else values < 0
+        gaps = gaps_in(values)
         if how := restates(values, gaps, y):
             verdict = "It is used because you chose so." if name in kept else "It is left out."
             findings.append(Finding("restates", name, f"“{name}” restates the outcome {how}. {verdict}", serious=True))
@@ -112,8 +112,7 @@ def _set_aside(target: Column, classes: np.ndarray) -> Iterator[Finding]:
     if len(rows := np.flatnonzero((classes < 0) & target.gaps)):
         yield Finding("no_outcome", target.name, f"{counted(len(rows), 'row')} with no outcome, set aside.", rows)
     if len(rows := np.flatnonzero((classes < 0) & ~target.gaps)):
-        examples = quoted(dict.fromkeys(target.shown(row) for row in rows[:200]))
-        message = f"{counted(len(rows), 'row')} whose outcome is unclear ({examples}), set aside."
+        message = f"{counted(len(rows), 'row')} whose outcome is unclear ({target.cells.examples(rows)}), set aside."
         yield Finding("unreadable_outcome", target.name, message, rows, serious=True)
 
 

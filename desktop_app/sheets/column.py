@@ -27,6 +27,11 @@ _BARS = 16
 _PLAIN_CODE = re.compile("0|[1-9][0-9]{0,8}")
 
 
+def gaps_in(values: np.ndarray) -> np.ndarray:
+    """Of numbers, dates or codes."""
+    return values < 0 if values.dtype.kind == "i" else np.isnan(values)
+
+
 @dataclass(frozen=True)
 class Distribution:
     """A histogram, with `edges` (days since 1970 for dates), or bars for the commonest levels."""
@@ -58,7 +63,7 @@ class Column:
 
     @cached_property
     def gaps(self) -> np.ndarray:
-        return np.isnan(self.values) if self.kind in ("numeric", "date") else self.values < 0
+        return gaps_in(self.values)
 
     @cached_property
     def missing(self) -> int:

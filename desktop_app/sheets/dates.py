@@ -29,6 +29,8 @@ _TIME = re.compile(
 )
 _DIGITS = re.compile(r"(\d{1,4})\s?([-/.年 ])\s?(\d{1,2})\s?[-/.月 ]\s?(\d{1,4})\s?(?:[.日]|г\.?)?")
 _COMPACT = re.compile(r"((?:19|20)\d\d)([01]\d)([0-3]\d)")
+_ERAS = {"令和": 2018, "R": 2018, "平成": 1988, "H": 1988, "昭和": 1925, "S": 1925}  # Japan's, by the year before each
+_ERA_YEAR = re.compile(rf"({'|'.join(_ERAS)})(\d\d?|元)(?=[年.]\d)")
 _EXCEL_EPOCH = np.datetime64("1899-12-30")
 _NO_DATE = np.datetime64("NaT", "D")
 
@@ -49,6 +51,9 @@ def _day(year: int, month: int, day: int) -> date | None:
 
 def _readings(text: str) -> tuple[date | None, date | None]:
     """The date if days come first, and if months do."""
+    if era := _ERA_YEAR.match(text):
+        text = f"{_ERAS[era[1]] + int(era[2].replace('元', '1'))}{text[era.end() :]}"
+        return _readings(text) if _DIGITS.fullmatch(text) else (None, None)
     if parts := _DIGITS.fullmatch(text):
         first, second, third = int(parts[1]), int(parts[3]), int(parts[4])
         if len(parts[1]) == 4:
@@ -84,6 +89,10 @@ def _from_number(number: str) -> str:
     if re.fullmatch(r"[1-6]\d{4}([.,]\d+)?", number):
         return str(_EXCEL_EPOCH + int(number[:5]))
     return number
+
+
+def is_compact_date(text: str) -> bool:
+    return _COMPACT.fullmatch(text) is not None and is_date(_from_number(text))
 
 
 def is_date_number(text: str) -> bool:

@@ -11,6 +11,7 @@ SMALLEST_GROUP = 5  # nothing that is stored describes fewer patients
 TOPICS = {
     "layout": "Note on the file's layout",
     "skipped": "Rows that are not patients",
+    "uneven_rows": "Rows with more or fewer cells than the rest",
     "censored": "Values read at the limit of the test",
     "unit": "Values read without their unit",
     "other_unit": "Values in another unit, treated as missing",

@@ -37,14 +37,15 @@ _PROSE = re.compile(
     r"|commentaires?|remarques?|bemerkung(en)?|kommentar|notas|observaciones|примечани[ея]|комментарии"
     r"|free text)\b|备注|地址|电话|備考"
 )
-_DATE = re.compile(r"\b(date|dob|birth ?date|fecha|data di|дата)\b|datum\b|日期|日付|年月日")
+_DATE = re.compile(r"\b(date|dob|birth ?date|fecha|дата)\b|^data |datum\b|日期|日付|日$")
+AGE_WORDS = r"age|alter|edad|idade|eta|leeftijd|wiek|возраст|年龄|年齢"
 _OUTCOME = re.compile(
     r"\b(outcome|diagnosis|class|classification|label|target|result|disease|diagnostic|diagnose|диагноз|исход)\b|诊断"
 )
 _UNIT_WORDS = (
     r"%|°[cf]?|[kmµμunpf]?g|[mdµμuf]?l|[cm]?m|mm ?hg|kpa|bpm|lbs?|in|ft|st|years?|yrs?|y|months?|weeks?|days?|h|min|m?s"
-    r"|ans|jahre|años|лет|кг|см|岁"
-    r"|[a-zа-яµμ×*^\d]*[a-zа-яµμ\d] ?/ ?([mdµμu]?l|mol|m\^?2|mm3|min|h|kg|g|day|[мд]?л)|/\w+"
+    r"|ans|jahre|años|anos|anni|lata?|лет|года?|кг|см|мм ?рт\.? ?ст\.?|岁|歳|才|[次回]/分"
+    r"|[a-zа-яµμ×*^\d]*[a-zа-яµμ\d] ?/ ?([mdµμu]?l|mol|m\^?2|mm3|min|h|kg|g|day|[мд]?л|мин)|/\w+"
 )
 
 
@@ -66,6 +67,15 @@ def name_words(name: str) -> str:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).replace("#", " no ")
     plain = re.sub(r"(?<=[a-z])[\u0300-\u036f]+", "", unicodedata.normalize("NFKD", spaced).casefold())
     return " ".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFC", plain)))
+
+
+def has_word(name: str, words: str) -> bool:
+    """Whether a name holds one of a pattern's words. Chinese and Japanese put no spaces between them."""
+    return re.search(f"(?<![a-zа-я])(?:{words})(?![a-zа-я])", name_words(name)) is not None
+
+
+def names_age(name: str) -> bool:
+    return has_word(name, AGE_WORDS) and not has_word(name, r"gest\w+|months?|weeks?|days?")
 
 
 def id_rank(name: str) -> int:

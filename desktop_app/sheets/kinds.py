@@ -8,13 +8,14 @@ import numpy as np
 from desktop_app.sheets import headers
 from desktop_app.sheets.cells import Cells
 from desktop_app.sheets.column import Kind
-from desktop_app.sheets.dates import is_date, is_date_number, is_time
+from desktop_app.sheets.dates import is_compact_date, is_date, is_date_number, is_time
 from desktop_app.sheets.numbers import NumberScan, holds_pairs, parse_number, unit_key
 from desktop_app.sheets.plausibility import is_measure
-from desktop_app.sheets.words import NO, UNDECIDED, YES, fold, is_missing
+from desktop_app.sheets.words import NO, UNDECIDED, YES, fold, is_common, is_missing
 
 _SAMPLE = 100
 _MANY_NUMBERS = 8  # distinct numbers that make a column a measurement, whatever else was typed in it
+_SMALL_NUMBER = re.compile(r"\d{1,3}([.,]\d+)?")  # a count of notes, say, and no telephone number
 _CODE = re.compile(r"[^\W\d_]{1,4}[-_ /]?\d[\w./-]*")
 
 
@@ -35,23 +36,28 @@ def _share(texts: list[str], test: Callable[[str], object]) -> float:
 def _holds_numbers(scan: NumberScan) -> bool:
     cells, counts = scan.cells, scan.cells.counts
     words = [i for i in np.flatnonzero(~scan.parsed & ~scan.missing) if fold(cells.texts[i]) not in UNDECIDED]
+    texts = [cells.texts[index] for index in words]
     exact = scan.parsed & (scan.sides == 0)
     numbers = scan.stored + counts[scan.parsed].sum()
     if not words and not scan.with_unit.any() and not scan.sides.any():
         return numbers > 0
-    if sum(1 for index in words if _CODE.fullmatch(cells.texts[index])) >= 3:
+    if sum(1 for text in texts if _CODE.fullmatch(text)) >= 3:
         return False  # diagnosis codes, where V57 stands beside 428
     distinct = set(scan.values[exact])
     if cells.numbers is not None:
         distinct.update(np.unique(cells.numbers[~np.isnan(cells.numbers)])[:_MANY_NUMBERS])
     units = {unit_key(typed.unit) for typed in scan.typed if typed and typed.unit}
     if len(distinct) >= _MANY_NUMBERS:
-        return numbers > counts[words].sum() and len(units) <= max(4, len(distinct) / 10)
+        # “Not requested” may fill most of a test's column. “None” and “negative” are results, and must not be gaps.
+        remarks = len(words) <= 3 and len(distinct) >= 2 * _MANY_NUMBERS and not any(map(is_common, texts))
+        return (remarks or numbers > counts[words].sum()) and len(units) <= max(4, len(distinct) / 10)
     # Among a few numbers, 2a, 1+ and “trace” are answers in their own right. Only a stray word is a slip.
     plain = scan.stored + counts[exact].sum()
-    graded = any(cells.texts[index].endswith("+") for index in words)
+    whole = all(value % 1 == 0 for value in distinct)
+    # So is >3 beside 3, which would otherwise become the same value.
+    graded = any(text.endswith("+") for text in texts) or (whole and distinct & set(scan.values[abs(scan.sides) == 2]))
     one_unit = len(units) <= 1 and all(map(headers.is_unit, units))
-    stray = counts[words].sum() <= (0.02 if all(value % 1 == 0 for value in distinct) else 0.3) * numbers
+    stray = counts[words].sum() <= (0.02 if whole else 0.3) * numbers
     return one_unit and stray and not graded and len(distinct) > 1 + bool(words) and plain > numbers / 2
 
 
@@ -61,13 +67,15 @@ def _number_kind(name: str, scan: NumberScan, first: bool) -> Kind:
     stored = scan.cells.numbers
     if (stored is not None and (stored[:1000] % 1 > 0).any()) or (scan.decimal_votes and (scan.values % 1 > 0).any()):
         return "numeric"
-    values = scan.read(None).values
+    values = scan.read().values
     values = values[~gaps] if (gaps := np.isnan(values)).any() else values
     if not len(values) or (values != np.floor(values)).any() or scan.with_unit.any() or scan.sides.any():
         return "numeric"
     if headers.names_date(name) and _share(_sample(scan.cells), is_date_number) > 0.9:
         return "date"
     low, high = values.min(), values.max()
+    if low > 1e7 and not headers.names_numbering(name) and all(map(is_compact_date, _sample(scan.cells))):
+        return "date"
     if (low != high or low == 1) and low >= -1 and high <= 4 and ((values == low) | (values == high)).all():
         return "binary"
     if is_measure(name) or low < 0:
@@ -116,7 +124,7 @@ def propose(name: str, cells: Cells, first: bool) -> tuple[Kind, NumberScan | No
     few = list(dict.fromkeys(sample))[:30]
     if few and _share(few, is_date) > 0.6:
         return ("text" if _share(few, is_time) > 0.6 else "date"), None
-    if headers.names_prose(name) or holds_pairs(few):
+    if (headers.names_prose(name) and not all(map(_SMALL_NUMBER.fullmatch, few or _sample(cells)))) or holds_pairs(few):
         return "text", None
     if mostly_stored or any(map(parse_number, few)):
         scan = NumberScan(cells)

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -32,6 +33,12 @@ def is_value(text: str) -> bool:
     return (typed is not None and (not typed.unit or is_unit(typed.unit))) or is_date(text)
 
 
+def _captioned(row: tuple[str, ...]) -> set[str]:
+    """The cells of pairs such as “Clinic:” and “North”, which a title has and a header has not."""
+    pairs = [pair for pair in pairwise(row) if pair[0].endswith((":", "：")) and not pair[1].endswith((":", "："))]
+    return {text for pair in pairs for text in pair} if len(pairs) > 1 else set()
+
+
 class _Head:
     """The first filled rows of a sheet."""
 
@@ -54,7 +61,7 @@ class _Head:
 
     def likeliest(self) -> int | None:
         scores = [
-            len({text for text, is_name in zip(row, names, strict=True) if is_name})
+            len({text for text, is_name in zip(row, names, strict=True) if is_name} - _captioned(row))
             for row, names in zip(self.texts, self.names, strict=True)
         ]
         best = int(np.argmax(scores))

@@ -1,21 +1,23 @@
 """The answers of a column: which spellings mean the same, and in what order they stand."""
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from desktop_app.sheets.cells import Cells, number_text
 from desktop_app.sheets.numbers import parse_number
-from desktop_app.sheets.words import MINUS_SIGNS, OPPOSITES, SCALES, fold, is_missing
+from desktop_app.sheets.words import MINUS_SIGNS, POSITIVE, SCALES, SYNONYMS, UNDECIDED, fold, is_missing
 
 _BAND = re.compile(
     r"[\[(]?(?P<below><=?|≤|under|less than)?(?P<above>>=?|≥|over|more than)? ?(?P<from>\d+(?:[.,]\d+)?)"
     r"(?P<rest> ?(?:-|–|to|,) ?\d+(?:[.,]\d+)?| ?\+| (?:and|or) (?:over|older|more))?[\])]?(?: ?[^\W\d]+)?"
 )
-_GENOTYPE = re.compile(r"(?:([a-z])\1)+")
+_GENOTYPE = re.compile(r"(?:([a-z])[/|]?\1 ?)+")
+_LOOSE_SPACE = re.compile(r" (?=[^\w(])|(?<=[^\w)]) ")
+_OTHER_ANSWERS = frozenset("uxod")  # unknown, other or diverse, as forms abbreviate them
 
 
 class Levels(NamedTuple):
@@ -26,7 +28,11 @@ class Levels(NamedTuple):
 
 
 def _word(text: str) -> str:
-    return "-" if text in MINUS_SIGNS else fold(text).rstrip(".,;!") or text
+    """One spelling for “< 30” and “<30”, and for “(+)” and “+”."""
+    word = fold(text).rstrip(".,;!") or text
+    if not word.isalnum():
+        word = _LOOSE_SPACE.sub("", re.sub(r"^\((\d?[^\w()]+)\)$", r"\1", word))
+    return "-" if word in MINUS_SIGNS else word
 
 
 def _number(text: str) -> str | None:
@@ -39,25 +45,42 @@ def _meaning(text: str) -> str:
     return _number(text) or _word(text)
 
 
-def _opposites(words: set[str]) -> tuple[frozenset[str], frozenset[str]] | None:
-    return next((pair for pair in OPPOSITES if words <= pair[0] | pair[1]), None)
+def _synonyms(meanings: Collection[str]) -> dict[str, int]:
+    """The ranks of the answers to a known question, if these are some. Beside 2 or C, a 1 or an F may be any code."""
+    ranks = max(SYNONYMS, key=lambda ranks: sum(word in ranks for word in meanings))
+    others = {word for word in meanings if word not in ranks} - _OTHER_ANSWERS
+    coded = any(len(word) == 1 or any(map(str.isdigit, word)) for word in others)
+    one_sided = len({ranks[word] for word in meanings if word in ranks}) < 2
+    letters = len({word for word in meanings if len(word) == 1}) > 1
+    return {} if coded or (one_sided and (others or letters)) else ranks
 
 
-def _minus_is_level(texts: Sequence[str]) -> bool:
+def _minus_is_level(texts: Iterable[str]) -> bool:
     words = {fold(text) for text in texts}
-    return any(re.fullmatch(r"\d?\++|±|\+/?-", word) for word in words)
+    if any(re.fullmatch(r"\d?\++|±|\+/?-", word) for word in words):
+        return True
+    return {word in POSITIVE for word in words if not is_missing(word)} == {True}
 
 
-def _spelling_key(texts: list[str]) -> Callable[[str], object]:
-    """The function that gives spellings of one answer the same key."""
-    words = {_word(text) for text in texts}
+def _case_matters(words: list[str]) -> set[str]:
+    """The words whose spellings are different answers, as AA, Aa and aa are."""
+    spellings = Counter(word for word in words if word not in UNDECIDED)
+    genotypes = set(filter(_GENOTYPE.fullmatch, spellings))
+    if len(genotypes) == len(spellings) or (len(spellings) == 1 and len(min(spellings)) <= 2 and "x" not in spellings):
+        return set(spellings)
+    return {word for word in genotypes if spellings[word] > 2 and "i" not in spellings}  # I and II are numerals
+
+
+def _answer_keys(texts: list[str]) -> Sequence[object]:
+    """The same key for the spellings of one answer."""
     if all(map(_number, texts)):
-        return _number
-    if pair := _opposites({_meaning(text) for text in texts}):
-        return lambda text: _meaning(text) in pair[1]
-    if all(map(_GENOTYPE.fullmatch, words)) or (len(words) == 1 and len(texts[0]) == 1):
-        return str
-    return _word
+        return list(map(_number, texts))
+    meanings = list(map(_meaning, texts))
+    if ranks := _synonyms(meanings):
+        return [ranks.get(word, word) for word in meanings]
+    words = list(map(_word, texts))
+    cased = _case_matters(words)
+    return [text if word in cased else word for text, word in zip(texts, words, strict=True)]
 
 
 def _order(names: list[str]) -> tuple[list[str], bool]:
@@ -65,13 +88,13 @@ def _order(names: list[str]) -> tuple[list[str], bool]:
     words = {name: _meaning(name) for name in names}
     if all(map(_number, names)):
         return sorted(names, key=lambda name: float(words[name])), False
-    if pair := _opposites(set(words.values())):
-        return sorted(names, key=lambda name: words[name] in pair[1]), False
+    if (ranks := _synonyms(words.values())) and all(word in ranks for word in words.values()):
+        return sorted(names, key=lambda name: ranks[words[name]]), True
     graded = {name: re.sub(r"^(stage|grade|class|nyha) ", "", word) for name, word in words.items()}
     for scale in SCALES:
         if all(word in scale for word in graded.values()):
-            ranks = {name: scale[word] for name, word in graded.items()}
-            return sorted(names, key=lambda name: (ranks[name], name)), len(set(ranks.values())) == len(names)
+            steps = {name: scale[word] for name, word in graded.items()}
+            return sorted(names, key=lambda name: (steps[name], name)), len(set(steps.values())) == len(names)
     bands = {name: band for name, word in graded.items() if (band := _BAND.fullmatch(word))}
     if len(bands) == len(names):
         starts = {
@@ -85,21 +108,20 @@ def read_levels(cells: Cells) -> Levels:
     cells = cells.as_text()
     minus = _minus_is_level(cells.texts)
     present = [i for i, text in enumerate(cells.texts) if not is_missing(text) or (minus and text in MINUS_SIGNS)]
-    key = _spelling_key([cells.texts[index] for index in present])
     spellings = defaultdict(list)
-    for index in present:
-        spellings[key(cells.texts[index])].append(index)
+    for index, key in zip(present, _answer_keys([cells.texts[index] for index in present]), strict=True):
+        spellings[key].append(index)
     named = {}
     respelled = np.zeros(len(cells.texts), dtype=bool)
     for group in spellings.values():
         usual = max(group, key=lambda index: (cells.counts[index], cells.texts[index]))
-        respelled[[index for index in group if index != usual]] = key is not _number
+        respelled[[index for index in group if index != usual and not _number(cells.texts[index])]] = True
         named[re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", cells.texts[usual])] = group
     names, ordered = _order(list(named))
     codes = np.full(len(cells.texts), -1, dtype=np.int32)
     for code, name in enumerate(names):
         codes[named[name]] = code
-    return Levels(codes.take(cells.codes), tuple(names), ordered, respelled.take(cells.codes))
+    return Levels(codes.take(cells.codes), tuple(names), ordered, cells.by_row(respelled, False))
 
 
 def find_levels(levels: Sequence[str], texts: Sequence[str]) -> list[int | None]:
@@ -112,17 +134,15 @@ def find_levels(levels: Sequence[str], texts: Sequence[str]) -> list[int | None]
                 known.get(key(text)) if place is None else place for text, place in zip(texts, places, strict=True)
             ]
     places = [-1 if place is None and is_missing(text) else place for text, place in zip(texts, places, strict=True)]
-    meanings = [_meaning(level) for level in levels]
-    if not (pair := _opposites(set(meanings))):
-        return places
-    sides = {word: place for place, own in enumerate(meanings) for side in pair if own in side for word in side}
-    words = [_meaning(text) for text in texts]
-    if any(word not in sides and (word.isdecimal() or word == "m") for word in words) or (
+    meanings, words = list(map(_meaning, levels)), list(map(_meaning, texts))
+    ranks = _synonyms(meanings)
+    if any(word not in ranks and (word.isdecimal() or word == "m") for word in words) or (
         "f" in words and {"0", "1"} == set(meanings)
     ):
         return places  # beside 2, a 1 need not mean yes; and F may be a sex, not “false”
+    by_rank = {ranks[word]: place for place, word in enumerate(meanings) if word in ranks}
     signs = _minus_is_level(texts)
     return [
-        sides.get(word, place) if place is None or (place == -1 and signs) else place
+        by_rank.get(ranks[word], place) if word in ranks and (place is None or (place == -1 and signs)) else place
         for word, place in zip(words, places, strict=True)
     ]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from desktop_app.sheets.cells import LARGEST, Cells
-from desktop_app.sheets.headers import is_unit
+from desktop_app.sheets.headers import is_unit, names_age, unit_in
 from desktop_app.sheets.words import fold, is_missing
 
 _PLAIN = re.compile(r"-?(?:[0-9]{1,18}|(?:0|[0-9]{4,18})\.[0-9]+|[0-9]{1,3}\.(?:[0-9]{1,2}|[0-9]{4,}))")
@@ -26,11 +26,16 @@ _GROUPED = {
     ",": re.compile(r"[1-9][0-9]{0,2}(\.[0-9]{3})+(,[0-9]*)?"),
 }
 _SIDES = {"<": -2, "<=": -1, "=<": -1, "≤": -1, "⩽": -1, ">=": 1, "=>": 1, "≥": 1, "⩾": 1, ">": 2}
+_WORDED_SIDES = {
+    "<": re.compile(r"^(?:less than|below|under|unter|menor (?:de|que)|poniżej|менее|小于)|未満$", re.I),
+    ">": re.compile(r"^(?:(?:more|greater) than|above|over|über|mayor (?:de|que)|powyżej|более|大于)", re.I),
+    "≤": re.compile("以下$"),
+    "≥": re.compile("以上$"),
+}
 _SAME_UNITS = {
     **dict.fromkeys(("y", "yr", "yrs", "year", "yo", "y/o", "yearsold"), "years"),
-    "an": "ans",
-    "год": "лет",
-    "года": "лет",
+    **dict.fromkeys(("jahr", "jahre", "an", "ans", "año", "años", "anos", "anni", "rok", "lat", "lata"), "years"),
+    **dict.fromkeys(("год", "года", "лет", "岁", "歳", "才"), "years"),
     "day": "days",
     "week": "weeks",
     "month": "months",
@@ -40,6 +45,14 @@ _SAME_UNITS = {
     "/min": "bpm",
 }
 _OTHER_MARK = {".": ",", ",": "."}
+
+
+@dataclass(frozen=True)
+class Marks:
+    """What is known of a file's decimal mark."""
+
+    proven: str | None = None
+    likely: str = "."
 
 
 class Typed(NamedTuple):
@@ -53,8 +66,13 @@ class Typed(NamedTuple):
 def parse_number(text: str) -> Typed | None:
     if _PLAIN.fullmatch(text):
         return Typed(float(text), "." if "." in text else "")
-    typed = _TYPED.fullmatch(unicodedata.normalize("NFKC", text).replace("٫", ".")) if len(text) < 60 else None
-    if typed is None:
+    if len(text) >= 60 or not any(map(str.isdigit, text)):
+        return None
+    text = unicodedata.normalize("NFKC", text).replace("٫", ".")
+    for sign, words in _WORDED_SIDES.items():
+        if words.search(text):
+            text = sign + words.sub("", text)
+    if not (typed := _TYPED.fullmatch(text)):
         return None
     digits, decimal, doubt = re.sub("[ '’]", "", typed["digits"]), "", ""
     marks = re.findall("[.,]", digits)
@@ -117,12 +135,12 @@ class NumberScan:
             votes[self.cells.decimal] += int(np.count_nonzero(self.cells.numbers[:1000] % 1 > 0))
         return +votes
 
-    def read(self, decimal: str | None, unit: str = "", typical: float | None = None, likely: str = ".") -> Numbers:
-        """`decimal` is the file's mark where known, and `likely` a guess at it. `unit` and `typical` are expected."""
-        grouped, guessed, ambiguous = self._thousands(decimal, typical, likely)
+    def read(self, name: str = "", marks: Marks = Marks(), unit: str = "", typical: float | None = None) -> Numbers:
+        """`unit` and `typical` are what a model expects. Without them, the column's name may give the unit."""
+        grouped, guessed, ambiguous = self._thousands(marks.proven, typical, marks.likely)
         either_way = self._doubts != ""
         values = np.where(grouped, np.round(self.values * 1000), self.values)
-        unit, other_unit = self._one_unit(values, unit)
+        unit, other_unit = self._one_unit(values, unit or unit_in(name), names_age(name), known=typical is not None)
         values[other_unit | (either_way & ambiguous)] = np.nan
         unreadable = ~self.parsed & ~self.missing
         with_unit = self.with_unit & ~other_unit
@@ -162,8 +180,8 @@ class NumberScan:
             return doubtful, True, False
         return doubtful & (marks == {","} and likely == "."), True, False
 
-    def _one_unit(self, values: np.ndarray, expected: str) -> tuple[str, np.ndarray]:
-        """The column's unit, and the texts that are in another."""
+    def _one_unit(self, values: np.ndarray, expected: str, is_age: bool, known: bool) -> tuple[str, np.ndarray]:
+        """The column's unit, and the texts that are in another. A `known` column had bare numbers in training."""
         other = np.zeros(len(values), dtype=bool)
         if not self.with_unit.any():
             return expected, other
@@ -176,6 +194,8 @@ class NumberScan:
             return expected, other  # a laboratory's flags for high and low
         keys = {unit: unit_key(unit) for unit in counts}
         of_texts = np.array([keys.get(unit, "") for unit in self._units])
+        if not expected and is_age and (known or len(bare) or "years" in keys.values()):
+            expected = next((unit for unit in counts if keys[unit] == "years"), "years")  # “6 months” is not 6
         if not expected:
             # A unit is often typed just because it is not the usual one, so it must agree with the bare numbers.
             totals = {unit: self.cells.counts[of_texts == keys[unit]].sum() for unit, _ in counts.most_common(10)}

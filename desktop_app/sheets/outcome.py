@@ -10,11 +10,11 @@ import numpy as np
 from desktop_app.errors import PolyclinicError
 from desktop_app.sheets.cells import Cells, number_text
 from desktop_app.sheets.column import LEVEL_KINDS, Column, Kind
-from desktop_app.sheets.columns import Marks, check_usable, read_column
 from desktop_app.sheets.findings import SMALLEST_GROUP, quoted
 from desktop_app.sheets.headers import names_outcome
+from desktop_app.sheets.interpreting import check_usable, read_column
 from desktop_app.sheets.levels import find_levels
-from desktop_app.sheets.numbers import unit_key
+from desktop_app.sheets.numbers import Marks, unit_key
 from desktop_app.sheets.sheet import Sheet
 from desktop_app.sheets.words import NO, POSITIVE, UNDECIDED, YES, fold
 
@@ -46,7 +46,7 @@ class Outcome:
 
 
 def suggest_outcome(sheet: Sheet) -> str | None:
-    """A column named like an outcome, or else the last with two answers."""
+    """A column named like an outcome, or else the last column, or else a nearly last one of yes and no."""
 
     def candidate(column: Column) -> bool:
         return column.kind in LEVEL_KINDS and 1 < len(column.levels) <= MAX_CLASSES
@@ -57,7 +57,7 @@ def suggest_outcome(sheet: Sheet) -> str | None:
     backwards = sheet.columns[::-1]
     named = (c for c in backwards if names_outcome(c.name) and (candidate(c) or few_numbers(c)))
     last = (c for c in backwards[:1] if candidate(c) or few_numbers(c))
-    binary = (c for c in backwards if c.kind == "binary")
+    binary = (c for c in backwards[:3] if suggest_positive(c))
     return next((column.name for found in (named, last, binary) for column in found), None)
 
 

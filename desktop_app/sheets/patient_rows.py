@@ -79,7 +79,7 @@ def _sums_up(columns: list[Cells], row: int, above: np.ndarray) -> bool:
     agree = []
     for cells in columns:
         if typed := parse_number(text := cells.shown(row)):
-            values = NumberScan(cells.take(above)).read(None).values
+            values = NumberScan(cells.take(above)).read().values
             values = values[~np.isnan(values)]
             rounding = 0.51 * 10.0 ** -len(re.sub(r"^[^.,]*[.,]?", "", text)) + 1e-9 * abs(typed.value)
             results = [len(values) or len(above), values.sum() or np.nan]
@@ -113,7 +113,10 @@ def _has_answers(columns: list[Cells], habits: list[_Habits], row: int) -> bool:
 
 def _is_note(columns: list[Cells], habits: list[_Habits], row: int) -> bool:
     """Whether the few cells of a row are unlike what their columns hold."""
-    first, *others = (h.fits(cells.shown(row)) for cells, h in zip(columns, habits, strict=True) if cells.codes[row])
+    filled = [(cells.shown(row), habit) for cells, habit in zip(columns, habits, strict=True) if cells.codes[row]]
+    if any(text in habit.texts and habit.always_worded and not is_value(text) for text, habit in filled[1:]):
+        return False  # an answer that other patients gave
+    first, *others = (habit.fits(text) for text, habit in filled)
     return not (any(others) if first and others else first or sum(others) > (len(others) + 1) / 2)
 
 
@@ -125,10 +128,12 @@ def find_patients(columns: list[Cells], header: Header, filled: np.ndarray) -> t
     other = _repeated_headers(columns, header, body)
     usual = np.quantile(filled[body], 0.75, method="higher")
     sparse = filled <= max(usual / 2, 1) if usual > 1 else np.zeros(len(filled), dtype=bool)
-    full_rows = body[~sparse[body] & ~other[body]]
-    habits = [_Habits(cells, full_rows) for cells in columns]
     tail = np.zeros(len(filled), dtype=bool)
     tail[body[-_TAIL:]] = True
+    # A legend that is set apart by a blank row may be nearly as wide as the table.
+    sparse |= (filled < usual) & np.logical_or.accumulate(tail & (np.roll(filled, 1) == 0) & (filled < usual))
+    full_rows = body[~sparse[body] & ~other[body]]
+    habits = [_Habits(cells, full_rows) for cells in columns]
 
     # A row's first filled cell says what it is.
     waiting = body[~other[body]]

@@ -12,11 +12,13 @@ import pandas as pd
 
 from desktop_app.errors import PolyclinicError
 from desktop_app.progress import Progress, Step, silent
+from desktop_app.sheets.alignment import UNEVEN
 from desktop_app.sheets.cells import Cells, number_text
 from desktop_app.sheets.checking import read_input
-from desktop_app.sheets.columns import Marks
+from desktop_app.sheets.column import gaps_in
 from desktop_app.sheets.findings import quoted
 from desktop_app.sheets.headers import name_key, unit_in
+from desktop_app.sheets.numbers import Marks
 from desktop_app.sheets.profile import InputProfile
 from desktop_app.sheets.sheet import Sheet
 
@@ -119,6 +121,8 @@ def match_patients(
         column = sheet.column(source)
         cells[name], units[name] = column.cells.answered(column.blank_answer), unit_in(source)
     noted = _correct(cells, corrections)
+    for row in sheet.uneven_rows.tolist():
+        noted[row].append(Concern(None, f"The row has {UNEVEN}", False))
     id_name = (id_column and _source(sheet, id_column, mapping)) or sheet.id_column
     ids = sheet.texts(id_name).tolist() if id_name else map(str, sheet.row_numbers.tolist())
     table, refused, concerns = _checked(profiles, cells, units, sheet.marks, doubtful_as_missing, progress)
@@ -162,21 +166,16 @@ def _checked(
         name = profile.name
         values, doubts = read_input(profile, cells[name], marks, units.get(name, ""))
         table[name] = profile.series(values)
-        gaps += np.isnan(values) if profile.kind == "numeric" else values < 0
+        gaps += gaps_in(values)
         for doubt in doubts:
             refuses = doubt.refuses and not doubtful_as_missing
-            ending = (
-                ""
-                if not doubt.refuses
-                else " Correct it or declare it missing."
-                if refuses
-                else " It counts as missing."
-            )
+            ending = " Correct it or declare it missing." if refuses else " It counts as missing."
+            message = doubt.message + (ending if doubt.refuses else "")
             refused |= doubt.rows & refuses
             by_text: dict[str, Concern] = {}
             for row in np.flatnonzero(doubt.rows).tolist():
                 if (text := cells[name].shown(row)) not in by_text:
-                    by_text[text] = Concern(name, f"{name}: {quoted([text])} {doubt.message}{ending}", refuses)
+                    by_text[text] = Concern(name, f"{name}: {quoted([text])} {message}", refuses)
                 concerns[row].append(by_text[text])
                 if not row % 4096:
                     progress(Step(index / len(profiles)))

@@ -1,16 +1,15 @@
 """Values that cannot be measurements: codes for “not measured”, and impossible sizes."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
 
-from desktop_app.sheets.headers import name_words
+from desktop_app.sheets.headers import AGE_WORDS, has_word
 
 # Each measure's names, then for each of its units: the medians that show that unit, and the values possible in it.
 _MEASURES: tuple[tuple[str, tuple[tuple[float, float, float, float], ...]], ...] = (
-    (r"age|alter|edad|idade|eta|leeftijd|wiek|возраст|年龄|年齢", ((1, 100, 0, 120),)),
-    (r"systol\w+|sistol\w+|sbp|sys ?bp|bp ?sys|ap hi|trestbps|pas|сад|收缩压", ((80, 200, 40, 300),)),
+    (AGE_WORDS, ((1, 100, 0, 120),)),
+    (r"systol\w+|sistol\w+|sbp|sys ?bp|bp ?sys|ap hi|trestbps|pas|сад|收缩压", ((80, 200, 30, 300),)),
     (r"diastol\w+|dbp|dia ?bp|bp ?dia|ap lo|дад|舒张压", ((40, 120, 13, 200),)),
     (r"bp|blood ?pressure|blutdruck|давление|血压", ((40, 200, 20, 300),)),
     (r"bmi|imc|body mass index|имт|体重指数", ((14, 50, 7, 150),)),
@@ -33,38 +32,20 @@ _SOARING = (
     r"creat\w*|cr|sc|bili\w*|crp|alt|ast|ggt|sgpt|sgot|alp|ck|cpk|ldh|tsh|psa|troponin|ferritin|d dimer|bnp|lipase"
     r"|amylase|triglycerides?|tg|wbc|urea|bun|lactate|креатинин|肌酐"
 )
+_PLUNGING = (
+    r"platelets?|plt|thrombo[cz]yte[sn]?|plaquet\w+|тромбоциты|血小板|wbc|leu[ck]o[cz]yte[sn]?|neutrophils?|lymphocytes?"
+    r"|cd4|tsh|ferritin|e ?gfr|psa|cortisol"
+)
 # A name with one of these words is not the measure itself, and its zeros are real.
 _DERIVED = (
     r"change|diff\w*|delta|gain|loss|lost|z|sds|score|centile|percentile|ratio|log|dose|dosage|units|urine|urinary|sd"
-    r"|variability|number|num|count of|times|per day|days|weeks|months|duration|since|at|first|onset|gestational|drop"
+    r"|variability|number|num|count of|times|days?|daily|weeks|months|duration|since|first|onset|gestational|drop"
     r"|cig\w*|pack\w*|smok\w*|alcohol|drinks|pregnanc\w*|minutes|hours|meds|medications?"
-    r"|scale|grade|apgar|mmse|moca|barthel"
+    r"|scale|grade|apgar|mmse|moca|barthel|educ\w*|school\w*"
 )
+_NEGATIVE_CODES = (-9999, -999, -99, -88, -9, -8, -7, -1)
 _CODES = np.array(
-    [
-        -9999,
-        -999,
-        -99,
-        -88,
-        -9,
-        -8,
-        -7,
-        -1,
-        99,
-        99.9,
-        777,
-        888,
-        998,
-        999,
-        999.9,
-        999.99,
-        7777,
-        8888,
-        9998,
-        9999,
-        99999,
-        999999,
-    ]
+    [*_NEGATIVE_CODES, 99, 99.9, 777, 888, 998, 999, 999.9, 999.99, 7777, 8888, 9998, 9999, 99999, 999999]
 )
 _FEWEST_DISTINCT = 10  # with fewer, a column is a score or a code, not a measurement
 
@@ -91,18 +72,18 @@ class Plausible:
         return self.uncollected(values) | self.impossible(values)
 
 
-def _has(pattern: str, name: str) -> bool:
-    # Chinese and Japanese put no spaces between words.
-    return re.search(f"(?<![a-zа-я])(?:{pattern})(?![a-zа-я])", name_words(name)) is not None
-
-
 def is_measure(name: str) -> bool:
-    return _has(_NEVER_ZERO, name) or any(_has(names, name) for names, _ in _MEASURES)
+    return has_word(name, _NEVER_ZERO) or any(has_word(name, names) for names, _ in _MEASURES)
 
 
 def can_soar(name: str) -> bool:
     """Whether illness can raise the measure to many times anything that a cohort has shown."""
-    return _has(_SOARING, name)
+    return has_word(name, _SOARING)
+
+
+def can_plunge(name: str) -> bool:
+    """Whether illness can lower the measure to a small part of anything that a cohort has shown."""
+    return has_word(name, _PLUNGING)
 
 
 def sorted_sample(values: np.ndarray) -> np.ndarray:
@@ -153,10 +134,14 @@ def _codes(ordered: np.ndarray, distinct: int) -> list[float]:
 
 def _known_limits(name: str, positive: np.ndarray) -> tuple[float, float] | None:
     median = quantile(positive, 0.5)
-    units = next((units for names, units in _MEASURES if _has(names, name)), ())
+    units = next((units for names, units in _MEASURES if has_word(name, names)), ())
     for least, most, low, high in units:
-        # Where a tenth of the values are outside, it is the guess at the measure that is wrong.
-        if least <= median <= most and low <= quantile(positive, 0.1) and quantile(positive, 0.9) <= high:
+        # The guess at the measure is wrong if values run up to the limit, as ages in months do, or if many lie
+        # beyond it. More may where the measure has a second unit.
+        near = np.searchsorted(positive, high, "right") - np.searchsorted(positive, (most + high) / 2, "right")
+        beyond = 0.1 if len(units) == 1 else 0.35
+        within = low <= quantile(positive, beyond) and quantile(positive, 1 - beyond) <= high
+        if least <= median <= most and within and near <= max(2, 0.005 * len(positive)):
             return low, high
     return None
 
@@ -169,7 +154,7 @@ def judge(name: str, ordered: np.ndarray) -> Plausible:
     positive = real[np.searchsorted(real, 0, "right") :]
     zeros = _count(real, 0)
     negatives = len(real) - len(positive) - zeros
-    if not len(positive) or negatives > 0.05 * len(real) or _has(_DERIVED, name):
+    if not len(positive) or negatives > 0.05 * len(real) or has_word(name, _DERIVED):
         return Plausible(tuple(codes))
     limits = _known_limits(name, positive)
     if distinct < _FEWEST_DISTINCT and not (limits and quantile(positive, 0.5) > 30):
@@ -178,8 +163,7 @@ def judge(name: str, ordered: np.ndarray) -> Plausible:
     spread = (quantile(positive, 0.75) - quantile(positive, 0.25)) / 1.35
     clear_of_zero = len(positive) >= 20 and low > 0.3 * median and median > 3.3 * spread
     clear_of_zero &= quantile(positive, 0.002) > 0.15 * median
-    is_age = _has(_MEASURES[0][0], name)
-    named = is_measure(name) and not is_age
+    named = is_measure(name) and not has_word(name, AGE_WORDS)
     if zeros and ((named and (limits or zeros < 3 * len(positive))) or (clear_of_zero and zeros < len(positive))):
         codes.append(0.0)
     if limits:

@@ -10,15 +10,16 @@ import numpy as np
 from desktop_app.background import in_background
 from desktop_app.errors import PolyclinicError
 from desktop_app.progress import Progress, Step, part, silent
+from desktop_app.sheets.alignment import check_alignment
 from desktop_app.sheets.cells import UNSAVED_FORMULA, Cells
 from desktop_app.sheets.column import Column
-from desktop_app.sheets.columns import Marks, read_column
 from desktop_app.sheets.findings import Finding, counted, quoted, row_list
 from desktop_app.sheets.formats.grid import Grid, ReadOptions
 from desktop_app.sheets.formats.opening import read_grid
+from desktop_app.sheets.interpreting import read_column
 from desktop_app.sheets.kinds import propose
 from desktop_app.sheets.layout import Header, distinct_names, find_header
-from desktop_app.sheets.numbers import file_decimal
+from desktop_app.sheets.numbers import Marks, file_decimal
 from desktop_app.sheets.patient_rows import find_patients
 from desktop_app.sheets.sheet import Sheet
 from desktop_app.sheets.threads import for_each
@@ -52,10 +53,10 @@ def read_sheet(path: str | Path, options: ReadOptions = ReadOptions(), progress:
     names = distinct_names({place: header.names[place] for place in body})
 
     columns, marks = _typed(names, list(body.values()), grid.options, part(progress, 0.75, 0.97))
-    _check_alignment(grid, header, dict(zip(body, columns, strict=True)), rows)
+    uneven = check_alignment(grid, header, dict(zip(body, columns, strict=True)), rows)
     findings = (*grid.findings, *_layout_findings(grid, header, skipped, [header.names[place] for place in body]))
     options = replace(grid.options, header_row=0 if header.row is None else header.row + 1)
-    sheet = Sheet(path, options, grid.sheet_names, columns, rows + 1, marks, findings)
+    sheet = Sheet(path, options, grid.sheet_names, columns, rows + 1, marks, findings, uneven)
     progress(Step(0.97, "Looking for repeated patients"))
     in_background(lambda: sheet.findings, part(progress, 0.97, 1))  # now, so that a window does not wait for them later
     progress(Step(1))
@@ -74,22 +75,6 @@ def _typed(
         lambda i: read_column(names[i], body[i], kinds[i], marks, scans[i]), places, rows, part(progress, 0.4, 1)
     )
     return tuple(columns), marks
-
-
-def _check_alignment(grid: Grid, header: Header, columns: dict[int, Column], rows: np.ndarray) -> None:
-    """In a text file, a row longer than the header has a stray separator, which moves its cells to wrong columns."""
-    if header.row is None or grid.line_widths is None:
-        return
-    width = max(grid.line_widths[row] for row in header.rows)
-    spilled = [column for place, column in columns.items() if place >= width]
-    last = columns.get(width - 1)
-    if spilled and not (last and last.kind == "text"):
-        longer = rows[np.any([column.cells.codes != 0 for column in spilled], axis=0)]
-        raise PolyclinicError(
-            f"There are more cells than the header has names in {row_list(longer + 1)}, so values would land in the "
-            f"wrong columns. Look there for a stray “{grid.options.separator}”, such as a decimal comma or a comma in "
-            "a name, or add the missing name to the header."
-        )
 
 
 def _layout_findings(grid: Grid, header: Header, skipped: np.ndarray, names: list[str]) -> Iterator[Finding]:

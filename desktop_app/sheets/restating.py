@@ -25,11 +25,10 @@ def _convincing(errors: float, y: np.ndarray, slips: float) -> bool:
 
 
 def _answers_restate(codes: np.ndarray, y: np.ndarray) -> bool:
-    table = _table(codes.astype(np.intp), y)
-    sizes = table.sum(axis=1)
-    # An answer that one patient gave is right about that patient by construction, so it is scored as a guess.
-    guessed = table[sizes == 1].sum() - table[sizes == 1, np.bincount(y).argmax()].sum()
-    return _convincing((sizes - table.max(axis=1)).sum() + guessed, y, _SLIPS_IN_ANSWERS)
+    codes = codes.astype(np.intp)
+    # An answer that one patient gave is right about that patient by construction, so all such count as one answer.
+    table = _table(np.where(np.bincount(codes)[codes] == 1, 0, codes + 1), y)
+    return _convincing(len(y) - table.max(axis=1).sum(), y, _SLIPS_IN_ANSWERS)
 
 
 def _numbers_restate(values: np.ndarray, y: np.ndarray) -> bool:

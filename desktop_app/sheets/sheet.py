@@ -8,13 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from desktop_app.errors import PolyclinicError
+from desktop_app.sheets.alignment import UNEVEN
 from desktop_app.sheets.column import KINDS, LEVEL_KINDS, Column, Kind
-from desktop_app.sheets.columns import Marks, read_column
-from desktop_app.sheets.findings import Finding, quoted
+from desktop_app.sheets.findings import Finding, counted, quoted
 from desktop_app.sheets.formats.grid import ReadOptions
 from desktop_app.sheets.headers import PATIENT_RANK, find_name, id_rank
+from desktop_app.sheets.interpreting import read_column
 from desktop_app.sheets.levels import find_levels
-from desktop_app.sheets.numbers import parse_number
+from desktop_app.sheets.numbers import Marks, parse_number
 from desktop_app.sheets.repeats import first_copies, first_visits, join_groups, repeat_findings
 
 
@@ -27,6 +28,7 @@ class Sheet:
     row_numbers: np.ndarray  # as the file numbers its rows
     marks: Marks
     layout_findings: tuple[Finding, ...]
+    uneven_rows: np.ndarray  # of a text file: those with more or fewer cells than the rest
 
     @property
     def rows(self) -> int:
@@ -55,6 +57,9 @@ class Sheet:
         """The findings when this column tells patients apart."""
         visits = first_visits(self.column(id_column)) if id_column else None
         found = [finding for column in self.columns for finding in column.findings]
+        if len(self.uneven_rows):
+            message = f"{counted(len(self.uneven_rows), 'row')} with {UNEVEN}"
+            found.append(Finding("uneven_rows", None, message, self.uneven_rows, serious=True))
         found += repeat_findings(self.copies, visits, id_column)
         return (*self.layout_findings, *(finding.located(self.row_numbers) for finding in found))
 

@@ -27,16 +27,26 @@ NO = _set(
 )
 POSITIVE = _set("positive, pos, +, positif, positiv, positivo, 阳性, 陽性")
 NEGATIVE = _set("negative, neg, -, négatif, negativ, negativo, 阴性, 陰性")
-_MALE = _set("m, male, man, homme, masculin, männlich, masculino, м, муж, мужской, 男, 男性")
-_FEMALE = _set("f, female, woman, femme, féminin, w, weiblich, femenino, feminino, ж, жен, женский, 女, 女性")
-OPPOSITES = ((NO, YES), (NEGATIVE, POSITIVE), (_FEMALE, _MALE))
+_MALE = _set("m, male, man, homme, masculin, männlich, masculino, mężczyzna, м, муж, мужской, 男, 男性")
+_FEMALE = _set(
+    "f, female, woman, femme, féminin, w, weiblich, femenino, feminino, k, kobieta, ж, жен, женский, 女, 女性"
+)
+_DIPSTICK = (
+    NEGATIVE | _set("0, nil, none"),
+    *map(_set, ("±, +/-, +-, trace", "+, 1+", "++, 2+", "+++, 3+", "++++, 4+")),
+)
+# The answers to one question, lowest first, each with all the ways to write it.
+SYNONYMS = tuple(
+    {word: rank for rank, words in enumerate(answers) for word in words}
+    for answers in ((NO, YES), (NEGATIVE, POSITIVE), (_FEMALE, _MALE), _DIPSTICK)
+)
 
 # These say that there is no result yet. In a column of answers they are an answer, but never an outcome.
 UNDECIDED = _set(
     "unknown, unk, not known, pending, awaited, awaiting, tbd, tbc, missing, not done, nd, n.d., n/d, not tested, "
     "not measured, not recorded, not available, not applicable, no data, inconclusive, indeterminate, unclear, unsure, "
     "refused, declined, lost to follow-up, lost to follow up, inconnu, en attente, non fait, unbekannt, ausstehend, "
-    "desconocido, pendiente, desconhecido, неизвестно, нет данных, 未知, 不详, 未查, 未测, 不明"
+    "desconocido, pendiente, desconhecido, nieznany, brak danych, неизвестно, нет данных, 未知, 不详, 未查, 未测, 不明"
 )
 
 SUMMARY = re.compile(
@@ -62,7 +72,6 @@ SCALES = tuple(
         "very poor < poor, bad < fair, average < good < very good, vgood < excellent",
         "underweight < normal < overweight < obese",
         "small < medium < large",
-        "-, 0, neg, negative, nil, none < ±, +/-, +-, trace < +, 1+ < ++, 2+ < +++, 3+ < ++++, 4+",
         "0 < i < ii < iii < iv < v < vi",
     )
 )
@@ -75,8 +84,4 @@ def is_missing(text: str) -> bool:
 def is_common(level: str) -> bool:
     """Whether an answer is an everyday word or a short code, which says nothing about who gave it."""
     word = fold(level)
-    return (
-        re.fullmatch(r"-?\d{1,2}", word) is not None
-        or any(word in side for pair in OPPOSITES for side in pair)
-        or any(word in scale for scale in SCALES)
-    )
+    return re.fullmatch(r"-?\d{1,2}", word) is not None or any(word in known for known in (*SYNONYMS, *SCALES))

@@ -155,3 +155,15 @@ def test_profiles_hold_nothing_of_fewer_than_five_patients(table, cohort_of):
     assert lab.outer[1] < 100
     assert min(lab.shares) * 395 >= 5
     np.testing.assert_allclose(lab.shares_of(cohort.X["Lab"][5:]), lab.shares, atol=0.005)
+
+
+def test_answers_that_only_the_sick_gave_restate_the_outcome_however_rare(table, cohort_of):
+    years = [*map(str, range(1, 13)), *["none"] * 48]
+    sheet = table(
+        {"Age": [30 + row * 7 % 40 for row in range(60)], "Ill for": years, "Sick": ["yes"] * 12 + ["no"] * 48}
+    )
+    assert "restates" in cohort_of(sheet).left_out["Ill for"]
+
+
+def test_an_early_column_of_two_answers_is_not_suggested_as_the_outcome(read, clinic):
+    assert suggest_outcome(read([row[:-1] for row in clinic])) is None

@@ -136,3 +136,15 @@ def test_a_patient_whose_first_cell_is_odd_stays(table):
     answers = {name: [0, 0, 1, 0] * 5 for name in "ABC"}
     assert table({"Age": [*range(40, 59), ""], **answers}).rows == 20
     assert table({"Dose": ["max", "n.d.", *range(40, 58)], "Sex": "FM" * 10, **answers}).rows == 20
+
+
+def test_captions_above_one_patient_are_no_header(read):
+    assert read("Clinic:,North,Date:,3 Feb 2025,By:,admin\nID,Age,Sex\nP1,50,M\n").names == ("ID", "Age", "Sex")
+
+
+def test_a_patient_with_an_odd_id_and_one_answer_stays(read):
+    assert read("ID,Age,Glucose,Sex\nP1,50,6.1,F\nP2,55,6.0,M\nNEW,,,F\n").rows == 3
+
+
+def test_a_legend_nearly_as_wide_as_the_table(read):
+    assert read("ID,Age,Sex\nP1,50,M\nP2,52,F\n\nCode,Meaning\nM,Male\nF,Female\n").rows == 2

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from desktop_app.errors import PolyclinicError
-from desktop_app.sheets import absent_inputs, match_patients, read_form, suggest_mapping
+from desktop_app.sheets import ReadOptions, absent_inputs, match_patients, read_form, read_sheet, suggest_mapping
 
 PATIENT = {"Age": "50", "Sex": "F", "Exercise": "None", "Glucose": "6.1", "Platelets": "254000"}
 
@@ -53,6 +53,8 @@ def test_one_row_reads_as_the_models_kinds(one, changes):
         ("Age", "455", "refused"),
         ("Glucose", "25", "used"),
         ("Age", "3", "used"),
+        ("Age", "6 months", "refused"),
+        ("Platelets", "15000", "used"),
         ("Glucose", "clotted", "gap"),
         ("Exercise", "Athlete", "gap"),
     ],
@@ -150,3 +152,22 @@ def test_a_correction_is_told_beside_the_result(one):
     assert one({"Glucose": "110"}, corrections={(0, "Glucose"): "6.1"}).warnings(0) == (
         "Glucose: “110” was corrected to “6.1”.",
     )
+
+
+def test_a_row_that_was_cut_short_is_marked(read, clinic, cohort):
+    patients = match_patients(read([*clinic[:3], [*clinic[3][:6], "25000"]]), cohort.profiles)
+    assert list(patients.concerns) == [2]
+    assert "fewer cells" in patients.warnings(2)[0]
+
+
+def test_other_ways_to_write_a_known_answer(table, cohort_of):
+    cohort = cohort_of(table({"Dipstick": ["-", "+/-", "+", "++"] * 15, "Sick": ["yes", "no", "no"] * 20}))
+    patients = match_patients(table({"ID": range(4), "Dipstick": ["neg", "±", "(+)", "2+"]}), cohort.profiles)
+    assert patients.X["Dipstick"].tolist() == ["-", "+/-", "+", "++"]
+
+
+def test_the_sheet_with_the_models_inputs_is_read(tmp_path):
+    with pd.ExcelWriter(tmp_path / "new.xlsx") as book:
+        pd.DataFrame(np.arange(400).reshape(-1, 4)).add_prefix("Code ").to_excel(book, sheet_name="Codes", index=False)
+        pd.DataFrame([PATIENT]).to_excel(book, sheet_name="Today", index=False)
+    assert read_sheet(tmp_path / "new.xlsx", ReadOptions(expected=("AGE", "Glucose"))).options.sheet == "Today"

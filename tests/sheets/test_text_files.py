@@ -30,6 +30,10 @@ def test_separators_and_unicode(read, clinic, same_as_clean, separator, encoding
         ("cp1252", ["Age", "Région"], ["Nord", "Sud"]),
         ("cp1252", ["Ålder", "Kön"], ["man", "kvinna"]),
         ("cp1252", ["BMI kg/m²", "Smoker"], ["doesn’t", "does"]),
+        ("cp1252", ["Nº Historia", "Diagnóstico"], ["Sí", "No"]),
+        ("cp1252", ["Platelets ×10³/µL", "Smoker"], ["yes", "no"]),
+        ("cp1251", ["Age", "Пол"], ["М", "Ж"]),
+        ("cp932", ["Age", "Sex"], ["男", "女"]),
         ("cp1251", ["Возраст", "Пол"], ["муж", "жен"]),
         ("cp1251", ["Вік", "Стать"], ["ч", "ж"]),
         ("gb18030", ["年龄", "性别"], ["男", "女"]),
@@ -39,8 +43,9 @@ def test_separators_and_unicode(read, clinic, same_as_clean, separator, encoding
         ("utf-8", ["Âge", "Fumeur"], ["oui", "non"]),
     ],
 )
-def test_code_pages(read, encoding, names, answers):
-    sheet = read([names, *([str(30 + row), answers[row % 2]] for row in range(20))], encoding=encoding)
+@pytest.mark.parametrize("rows", [2, 300])
+def test_code_pages(read, encoding, names, answers, rows):
+    sheet = read([names, *([str(30 + row), answers[row % 2]] for row in range(rows))], encoding=encoding)
     assert list(sheet.names) == names
     assert set(sheet.columns[1].levels) == set(answers)
 
@@ -48,6 +53,25 @@ def test_code_pages(read, encoding, names, answers):
 def test_the_workstations_code_page_replaces_the_western_one(read, monkeypatch):
     monkeypatch.setattr("locale.getencoding", lambda: "cp1250")
     assert read("Płeć;Ciśnienie\nmężczyzna;120\n", encoding="cp1250").names == ("Płeć", "Ciśnienie")
+
+
+def test_a_web_page_may_declare_its_code_page(read):
+    page = '<meta charset="windows-1250"><table><tr><td>Płeć<td>Wiek<tr><td>mężczyzna<td>50</table>'
+    assert read(page, encoding="cp1250").names == ("Płeć", "Wiek")
+
+
+@pytest.mark.parametrize("note", ["asthma; gout; eczema", "asthma;gout;eczema", '"a; b; c, d"', "a|b|c|d|e|f"])
+@pytest.mark.parametrize("rows", [1, 30])
+def test_marks_in_every_note_are_not_the_separator(read, note, rows):
+    sheet = read("ID,Age,History\n" + "".join(f"{100 + row},50,{note}\n" for row in range(rows)))
+    assert sheet.names == ("ID", "Age", "History")
+
+
+def test_a_row_of_another_length_is_reported(read, clinic, same_as_clean):
+    clinic[9].append("")
+    sheet = read(clinic)
+    same_as_clean(sheet)
+    assert [finding.rows.tolist() for finding in sheet.findings if finding.topic == "uneven_rows"] == [[8]]
 
 
 def test_the_first_accent_may_come_late(read):
@@ -90,6 +114,8 @@ def test_overrides(saved, clinic):
         (b'Age,Sex\n50,F\n61,"M\n70,F\n', "row 3"),
         (b'Age,Sex,A,B\n50,F,1,"x\n61,M,2,y\n70,F,3,z"\n', "quotation mark"),
         (b"Age,BMI,Sex\n50,22.5,F\n61,31,5,M\n70,28.1,F\n", "more cells.*row 3"),
+        (b"Age,BMI,Sex,Note\n50,22.5,F,\n61,31,5,M,\n70,28.1,F,\n", "more cells.*row 3"),
+        (b"Age,Sex,BMI\n50,F,22.5\n61,31.5\n70,M,28.1\n", "fewer cells.*row 3"),
         (b"Age,BMI,Sex\n50,22.5,F\nBMI,Age,Sex\n28.1,70,F\n", "another order"),
     ],
 )

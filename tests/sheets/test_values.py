@@ -33,6 +33,8 @@ def topics(column):
         ("6.5E+00", 6.5, None),
         ("<0.5", 0.5, "censored"),
         ("≥ 20", 20, "censored"),
+        ("less than 0.5", 0.5, "censored"),
+        ("0.5未満", 0.5, "censored"),
         ("6.5 mmol/L", 6.5, "unit"),
         ("6.5 H", 6.5, "unit"),
         ("117 mg/dL", NAN, "other_unit"),
@@ -110,6 +112,17 @@ def test_numbers_written_in_any_locale_come_back(column, values, decimals, marks
         (["+", "-", "-", ""], "binary", ("-", "+")),
         (["yes", "no", "-"], "binary", ("no", "yes")),
         (["AA", "Aa", "aa"], "nominal", ("AA", "Aa", "aa")),
+        (["AA", "Aa", "aa", "unknown"], "nominal", ("AA", "Aa", "aa", "unknown")),
+        (["A/A", "A/a", "a/a"], "nominal", ("A/A", "A/a", "a/a")),
+        (["I", "II", "II", "ii", "Ii", "III"], "ordinal", ("I", "II", "III")),
+        (["yes", "yes", "Y", "no", "no", "n", "former"], "nominal", ("former", "no", "yes")),
+        (["M", "M", "male", "F", "F", "female", "U"], "nominal", ("F", "M", "U")),
+        (["T", "N", "Y", "C"], "nominal", ("C", "N", "T", "Y")),
+        (["N", "F"], "binary", ("F", "N")),
+        (["pos", "-"], "binary", ("-", "pos")),
+        (["neg", "neg", "-", "+", "+", "(+)", "1+", "++"], "ordinal", ("neg", "+", "++")),
+        (["0", "1", "2", "3", ">3"], "ordinal", ("0", "1", "2", "3", ">3")),
+        (["<30", "<30", "< 30", ">30"], "binary", ("<30", ">30")),
         (["<30", ">30", "NO"], "nominal", ("<30", ">30", "NO")),
         (["Severe", "None", "Mild"], "ordinal", ("None", "Mild", "Severe")),
         (["0", "0", "0", "2+", "trace", "1+"], "ordinal", ("0", "trace", "1+", "2+")),
@@ -246,3 +259,34 @@ def test_a_single_code_is_found_in_a_long_column(read):
     lines = [f"{20 + n % 170 / 10}" for n in range(60_000)]
     lines[12_347] = "999"
     assert topics(read("Lab\n" + "\n".join(lines)).columns[0]) == {"not_measured": [12_347]}
+
+
+def test_months_among_ages_are_not_years(column):
+    read = column(["6 months", "7 years", "7歳", "7 lat", *map(str, range(1, 15))], "Age")
+    np.testing.assert_array_equal(read.values[:4], [NAN, 7, 7, 7])
+
+
+def test_a_test_that_few_patients_had_is_still_a_number(column):
+    measured = [f"{5 + step / 10:.1f}" for step in range(20)]
+    read = column([*measured, *["not requested"] * 40])
+    assert (read.kind, read.missing) == ("numeric", 40)
+    assert column([*measured, *["None"] * 40]).kind == "nominal"
+
+
+def test_a_limit_that_the_values_run_through_is_not_the_measures(column):
+    months = np.random.default_rng(0).gamma(2, 22, 1000).round()
+    assert months.max() > 150
+    assert not column(months, "Age").has_doubtful
+
+
+def test_many_values_in_a_measures_other_unit_are_noticed(column):
+    assert topics(column(["108", "95", "130", *USUAL], "Glucose")) == {"impossible": [0, 1, 2]}
+
+
+@pytest.mark.parametrize("cell", ["令和6年3月17日", "R6.3.17", "20240317"])
+def test_dates_by_era_or_without_marks(column, cell):
+    assert column([cell] * 3).values[0] == np.datetime64("2024-03-17")
+
+
+def test_a_count_of_notes_is_a_number(column):
+    assert column([0, 3, 1, 2, 7], "Notes written").kind == "numeric"

@@ -1,8 +1,10 @@
 """The encoding of a text file."""
 
 import locale
+import re
 
-from charset_normalizer import from_bytes
+from charset_normalizer import CharsetMatch, from_bytes
+from charset_normalizer.utils import any_specified_encoding
 
 ENCODINGS = {
     "utf_8": "Unicode (UTF-8)",
@@ -23,20 +25,34 @@ ENCODINGS = {
     "mac_roman": "Western European (old Mac)",
 }
 _BLOCK = 1 << 16
+_SIGNS = re.compile("[\x01-\x7f\xa0°±×²³µ·–—’]+")
+# What a wrong code page makes of words: scripts or case that change in the middle, and rare letters.
+_GARBLED = re.compile(
+    "[A-Za-z][Ѐ-ӿ]|[Ѐ-ӿ][A-Za-z]|[а-я][А-Я]|[a-z][一-鿿][a-z]|[À-ÖØ-öø-ÿ]{3}"
+    "|[ƒ‚†‡ˆ‰‹›ŠŒŽ¶¬¤ЂЃЉЊЌЋЏђљњќћџ\uff61-\uff9f\ue000-\uf8ff]"
+)
 
 
 def _sample(data: bytes) -> bytes:
-    """Whole lines from where the file first leaves plain ASCII, since all of a long one would take seconds to weigh."""
+    """The distinct words that are not plain ASCII, from where those begin. A table's digits would drown them."""
     first = next((at for at in range(0, len(data), _BLOCK) if not data[at : at + _BLOCK].isascii()), None)
-    if first is None:
+    if first is None or b"\0" in data[:100]:  # plain, or UTF-16
         return data[:100]
-    start, end = data.rfind(b"\n", 0, first) + 1, data.find(b"\n", first + _BLOCK) + 1
-    return data[start : end - end % 2] if end else data[start:]  # an even length suits UTF-16 too
+    pieces = re.split(rb"[ ,;<>\t\r\n]", data[first : first + 2 * _BLOCK])
+    whole = pieces if len(data) <= first + 2 * _BLOCK else pieces[:-1]  # the last may end inside a character
+    words = [word for word in dict.fromkeys(whole) if not word.isascii()]
+    return b" ".join(words[:300] * 8)
 
 
 def find_encoding(data: bytes) -> str:
-    local = locale.getencoding()
-    candidates = ["utf_8", "utf_16", local if local.startswith("cp") else "cp1252", "cp1251", "gb18030", "cp932"]
-    matches = {match.encoding: match.chaos for match in from_bytes(_sample(data), cp_isolation=candidates, threshold=1)}
-    # A table has too few words to rank by language, as `best()` does: that reads “µmol” as Chinese.
-    return min(candidates, key=lambda name: (name not in matches, name != "utf_8", matches.get(name, 0)))
+    """A web page may declare its code page, which then takes the place of the workstation's own."""
+    stated = (any_specified_encoding(data) or "", locale.getencoding(), "cp1252")
+    local = next(name for name in stated if name.startswith("cp"))
+    candidates = ["utf_8", "utf_16", local, "cp1251", "gb18030", "cp932"]
+
+    def doubts(match: CharsetMatch) -> tuple[bool, bool, int]:
+        only_signs = local in match.could_be_from_charset and _SIGNS.fullmatch(str(match))
+        return not match.encoding.startswith("utf"), not only_signs, len(_GARBLED.findall(str(match)))
+
+    best = min(from_bytes(_sample(data), cp_isolation=candidates, threshold=10), key=doubts, default=None)
+    return next((name for name in candidates if best and name in best.could_be_from_charset), "utf_8")

@@ -14,6 +14,7 @@ from desktop_app.errors import PolyclinicError
 from desktop_app.progress import Progress, Step
 from desktop_app.sheets.cells import LARGEST, NUMBER, Cells
 from desktop_app.sheets.findings import Finding, quoted
+from desktop_app.sheets.headers import name_key
 from desktop_app.sheets.limits import check_shape
 
 _BLOCK_CELLS = 100_000  # few enough that no single call keeps the window's thread waiting
@@ -28,6 +29,7 @@ class ReadOptions:
     separator: str | None = None
     encoding: str | None = None
     decimal: str | None = None
+    expected: tuple[str, ...] = ()  # a model's inputs, which tell its sheet from a workbook's others
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +45,12 @@ def damaged() -> PolyclinicError:
     return PolyclinicError(
         "The file is damaged or incomplete, and cannot be read. Copy it again, or open it in the program that made "
         "it and save a new copy."
+    )
+
+
+def locked() -> PolyclinicError:
+    return PolyclinicError(
+        "The workbook is encrypted with a password. Open it in Excel, and save a copy without the password."
     )
 
 
@@ -96,14 +104,17 @@ def gather(rows: Iterable[Sequence[object]], height: int, width: int, progress: 
     return columns
 
 
-def table_score(first_rows: Sequence[Sequence[object]], height: int) -> float:
+def table_score(first_rows: Sequence[Sequence[object]], height: int, expected: Sequence[str]) -> float:
     """How much a sheet looks like the patient table, beside a cover, a summary or a long list of codes."""
     filled = [count for row in first_rows if (count := sum(cell not in (None, "") for cell in row))]
     if not filled:
         return 0
     rows = len(filled) * height / len(first_rows)
     numbered = sum(any(isinstance(c, float | int) or str(c)[:1].isdigit() for c in row) for row in first_rows)
-    return float(np.median(filled)) * math.sqrt(rows - 0.9) * (1 + 2 * numbered / len(filled))
+    keys = set(map(name_key, expected))
+    headers = ({name_key(cell) for cell in row if isinstance(cell, str)} for row in first_rows[:30])
+    found = max(len(keys & header) for header in headers) / len(keys) if keys else 0
+    return float(np.median(filled)) * math.sqrt(rows - 0.9) * (1 + 2 * numbered / len(filled)) * 1e4**found
 
 
 def choose_sheet(scores: dict[str, float], wanted: str | None) -> tuple[str, tuple[Finding, ...]]:

@@ -109,7 +109,7 @@ def read_markup(data: bytes, encoding: str, options: ReadOptions, progress: Prog
     if parser.open:
         raise damaged()
     tables = {f"Table {number}": table for number, table in enumerate(parser.tables, 1)}
-    scores = {name: table_score(table.rows[:200], len(table.rows)) for name, table in tables.items()}
+    scores = {name: table_score(table.rows[:200], len(table.rows), options.expected) for name, table in tables.items()}
     name, findings = choose_sheet(scores, options.sheet)
     table = tables[name]
     rows = (row + [""] * (table.width - len(row)) for row in table.rows)

@@ -35,8 +35,6 @@ def read_grid(path: Path, options: ReadOptions, progress: Progress) -> Grid:
         raise PolyclinicError("The decimal mark must be a point or a comma.")
     data = _contents(path)
     protect(path)
-    if not data:
-        raise PolyclinicError("The file is empty: it has no data.")
     for start, what in _NOT_TABLES.items():
         if data.startswith(start):
             raise PolyclinicError(f"The file is {what}, not a spreadsheet. Export the table as CSV or Excel.")

@@ -14,7 +14,7 @@ from desktop_app.background import in_background
 from desktop_app.errors import PolyclinicError
 from desktop_app.progress import Progress, Step
 from desktop_app.sheets.cells import NUMBER, UNSAVED_FORMULA, Cells, number_text
-from desktop_app.sheets.formats.grid import damaged
+from desktop_app.sheets.formats.grid import damaged, locked
 from desktop_app.sheets.limits import check_workbook_shape
 
 PERCENT = "%"
@@ -68,7 +68,7 @@ def xls_formats(data: bytes, progress: Progress) -> dict[str, Formats]:
             return xlrd.open_workbook(file_contents=data, formatting_info=True, ragged_rows=True, logfile=io.StringIO())
         except Exception as error:  # xlrd fails on a broken file with whatever its code happens to meet
             if "encrypted" in str(error):
-                raise PolyclinicError("The workbook is encrypted with a password. Save a copy without it.") from None
+                raise locked() from None
             if "find workbook" in str(error):
                 raise PolyclinicError("The file is an Office document, but not a spreadsheet.") from None
             raise damaged() from None

@@ -24,19 +24,20 @@ from desktop_app.background import in_background
 from desktop_app.errors import PolyclinicError
 from desktop_app.progress import Progress, part
 from desktop_app.sheets.cells import Cells
-from desktop_app.sheets.formats.grid import Grid, ReadOptions, choose_sheet, damaged, gather, table_score
+from desktop_app.sheets.formats.grid import Grid, ReadOptions, choose_sheet, damaged, gather, locked, table_score
 from desktop_app.sheets.formats.shown import Formats, apply_formats, ods_formats, xls_formats
 from desktop_app.sheets.formats.xlsx import xlsx_formats
 from desktop_app.sheets.limits import check_shape, check_unpacked_size
 
-_LOCKED = "The workbook is encrypted with a password. Open it in Excel, and save a copy without the password."
+_UNREADABLE = (CalamineError, zipfile.BadZipFile, zlib.error, ParseError, ExpatError, EOFError, OSError)
+_MALFORMED = (KeyError, ValueError, NotImplementedError, RuntimeError)  # a missing part, or senseless zip headers
 
 
 def _survey(data: bytes, progress: Progress) -> dict[str, Formats]:
     """Each sheet's formats. This also checks the sizes, before calamine allocates by them."""
     if not data.startswith(b"PK"):
         if "EncryptedPackage".encode("utf-16-le") in data:
-            raise PolyclinicError(_LOCKED)
+            raise locked()
         return xls_formats(data, progress)
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         sizes = {item.filename: item.file_size for item in archive.infolist()}
@@ -46,10 +47,10 @@ def _survey(data: bytes, progress: Progress) -> dict[str, Formats]:
             return xlsx_formats(archive, progress)
         if "content.xml" in sizes and b"spreadsheet" in archive.read("mimetype"):
             if b"encryption-data" in archive.read("META-INF/manifest.xml"):
-                raise PolyclinicError(_LOCKED)
+                raise locked()
             return ods_formats(archive, progress)
         if "encrypted-package" in sizes:
-            raise PolyclinicError(_LOCKED)
+            raise locked()
     raise PolyclinicError("The file is an archive or a document, not a spreadsheet. Save the table as .xlsx or CSV.")
 
 
@@ -88,7 +89,8 @@ def _read(data: bytes, options: ReadOptions, progress: Progress) -> Grid:
             check_shape(candidate.height, candidate.width)
             top = candidate.start[0] if candidate.start else 0
             rows = list(islice(candidate.iter_rows(), top, top + 200)) if candidate.height else []
-            score = table_score(rows, candidate.height) * (1 if about.visible == SheetVisibleEnum.Visible else 0.05)
+            shown = about.visible == SheetVisibleEnum.Visible
+            score = table_score(rows, candidate.height, options.expected) * (1 if shown else 0.05)
             if score > max(scores.values()):
                 sheet = candidate
             scores[about.name] = score
@@ -105,17 +107,10 @@ def read_workbook(data: bytes, options: ReadOptions, progress: Progress) -> Grid
     try:
         return _read(data, options, progress)
     except PasswordError:
-        raise PolyclinicError(_LOCKED) from None
+        raise locked() from None
     except PolyclinicError:
         raise
-    except (CalamineError, zipfile.BadZipFile, zlib.error, ParseError, ExpatError, EOFError, OSError):
-        raise damaged() from None
-    except (
-        KeyError,
-        ValueError,
-        NotImplementedError,
-        RuntimeError,
-    ):  # a missing part, or zip headers that make no sense
+    except (*_UNREADABLE, *_MALFORMED):
         raise damaged() from None
     except BaseException as error:
         if type(error).__name__ == "PanicException":  # calamine's, which cannot be imported

@@ -1,7 +1,7 @@
 """Reading a column's cells as a given kind, and saying what had to be interpreted."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,21 +10,12 @@ from desktop_app.sheets.cells import UNSAVED_FORMULA, Cells, number_text
 from desktop_app.sheets.column import LEVEL_KINDS, Column, Kind
 from desktop_app.sheets.dates import read_dates
 from desktop_app.sheets.findings import Finding, counted, quoted
-from desktop_app.sheets.headers import unit_in
 from desktop_app.sheets.levels import read_levels
-from desktop_app.sheets.numbers import Numbers, NumberScan, holds_pairs
+from desktop_app.sheets.numbers import Marks, Numbers, NumberScan, holds_pairs
 from desktop_app.sheets.plausibility import Plausible, judge, quantile, sorted_sample
 from desktop_app.sheets.words import NO, fold, is_missing
 
 _UNLESS_KEPT = "Training treats such values as missing, unless you choose to keep them."
-
-
-@dataclass(frozen=True)
-class Marks:
-    """What is known of a file's decimal mark."""
-
-    proven: str | None = None
-    likely: str = "."
 
 
 def read_column(name: str, cells: Cells, kind: Kind, marks: Marks, scan: NumberScan | None = None) -> Column:
@@ -63,14 +54,13 @@ def _about(
     """A finding about the rows in `mask`, if there are any. `{cells}` becomes their number and some examples."""
     rows = np.flatnonzero(mask)
     if len(rows):
-        examples = quoted(dict.fromkeys(cells.shown(row) for row in rows[:200]))
-        message = message.replace("{cells}", f"{counted(len(rows), 'cell')} ({examples})", 1)
+        message = message.replace("{cells}", f"{counted(len(rows), 'cell')} ({cells.examples(rows)})", 1)
         yield Finding(topic, name, message, rows, serious)
 
 
 def _numeric(name: str, scan: NumberScan, marks: Marks) -> Column:
     cells = scan.cells
-    numbers = scan.read(marks.proven, unit_in(name), likely=marks.likely)
+    numbers = scan.read(name, marks)
     ordered = sorted_sample(numbers.values)
     plausible = judge(name, ordered)
     findings = (*_reinterpreted(name, cells, numbers), *_doubts(name, cells, numbers.values, ordered, plausible))
@@ -128,8 +118,7 @@ def _answers(name: str, cells: Cells) -> Column:
     levels = read_levels(cells)
     message = "{cells} read as the same answer in its usual spelling."
     findings = list(_about("spellings", name, cells, levels.respelled, message))
-    blank = cells.codes == 0
-    if len(levels.names) == 1 and fold(levels.names[0]) not in NO and blank.any():
+    if len(levels.names) == 1 and fold(levels.names[0]) not in NO and (blank := cells.codes == 0).any():
         message = f"The only answer is {quoted(levels.names)}. If a blank means “no”, declare it an answer."
         findings.append(Finding("blank_answer", name, message, np.flatnonzero(blank)))
     kind: Kind = "binary" if len(levels.names) == 2 else "ordinal" if levels.ordered and levels.names[1:] else "nominal"
