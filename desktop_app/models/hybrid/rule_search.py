@@ -33,7 +33,7 @@ class RuleSearch:
         self._root_sets = self._sets(self._roots)
         # Neighbouring cuts are nearly one test, so a column counts as at most nine.
         distinct_conditions = 2 * sum(min(len(cuts), 9) for cuts in self._cuts)
-        self._noise_gain = 1.4 * np.log(distinct_conditions**2 + 3)
+        self._least_gain = 1.4 * np.log(distinct_conditions**2 + 3)
         self.chosen: list[Draft] = []
 
     def rules(self, drafts: list[Draft]) -> Rules:
@@ -41,12 +41,11 @@ class RuleSearch:
             [tuple((self._columns[i], self._cuts[i][cut], above) for i, cut, above in draft) for draft in drafts]
         )
 
-    def pick(self, output: Output, head: Head, strictness: float) -> list[Draft]:
-        """The next few rules for a head, which are added to `chosen`. Noise seldom passes a strictness of 1."""
-        least = strictness * self._noise_gain
+    def pick(self, output: Output, head: Head, least_effect: float) -> list[Draft]:
+        """The next few rules for a head, which are added to `chosen`."""
         residual, curvature = output.slopes(head)
         found = self._grow(self._roots, self._root_sets, residual, curvature)
-        if max(found.values(), default=0) < least / 2:
+        if max(found.values(), default=0) < self._least_gain / 2:
             return []
         # Growing a part of a good rule again also tunes the cut that was coarse at first.
         best = sorted(found, key=found.__getitem__, reverse=True)[:BEAM]
@@ -60,19 +59,19 @@ class RuleSearch:
         gram += RIDGE * np.eye(len(drafts))
         # Among few patients a score's tail is heavier than a Gaussian's: Bernstein's term allows for that.
         gain = gradient**2 / (gram.diagonal().clip(RIDGE) + TAIL * np.abs(gradient))
-        good = np.flatnonzero(gain > least)
+        good = np.flatnonzero((gain > self._least_gain) & (np.abs(gradient) > least_effect * gram.diagonal()))
         good = good[self._sets([drafts[k] for k in good]) @ self._shares > FEWEST - 1e-6]
-        picked = [drafts[k] for k in good[self._select(gradient[good], gram[np.ix_(good, good)], least)]]
+        picked = [drafts[k] for k in good[self._select(gradient[good], gram[np.ix_(good, good)])]]
         self.chosen += picked
         return picked
 
-    def _select(self, gradient: np.ndarray, gram: np.ndarray, least: float) -> np.ndarray:
+    def _select(self, gradient: np.ndarray, gram: np.ndarray) -> np.ndarray:
         """OLS needs inner products alone, so it runs on a root of the Gram matrix in place of the patients' rows."""
         values, vectors = np.linalg.eigh(gram)
         root = np.sqrt(values.clip(RIDGE))
         candidates, target = root[:, None] * vectors.T, gradient @ vectors / root
         ones = np.ones((len(root), 1))
-        return core.select_products(candidates, ones, target, MOST_PICKS, min_gain=least).pairs[:, 0]
+        return core.select_products(candidates, ones, target, MOST_PICKS, min_gain=self._least_gain).pairs[:, 0]
 
     def _grow(
         self, parents: list[Draft], sets: np.ndarray, residual: np.ndarray, curvature: np.ndarray

@@ -55,11 +55,11 @@ class Training:
         self.output.fit(3, 6, until=0.35)
 
         shapes, relevance = self._shapes(linear, bells)
-        # Unmistakable rules are picked first, before the smooth layers can imitate them.
+        # Rules of a great effect are picked first, before the smooth layers can imitate them.
         of_columns = (self._metric(relevance) * self.sample.z.std(0)) ** 2
         columns = most_relevant(of_columns, of_columns > 0, COLUMNS_IN_RULES)
         search = RuleSearch(self.encoding, self.patients, self.shares, columns)
-        _, of_rules = self._add_rules(search, self.output.heads, strictness=1.5)
+        _, of_rules = self._add_rules(search, self.output.heads, least_effect=2.0)
         steps = self._add_steps(relevance)
         products, relevance = self._add_products(bells, shapes, relevance)
         prototypes = self._add_prototypes(self._metric(relevance))
@@ -68,7 +68,7 @@ class Training:
 
         heads = self.output.heads
         for turn in range(RULE_ROUNDS):
-            heads, of_rules = self._add_rules(search, heads, strictness=1)
+            heads, of_rules = self._add_rules(search, heads, least_effect=0.0)
             if heads:
                 self.kept.append(of_rules)
                 self.output.fit(1, 2, until=0.75 + 0.05 * turn)
@@ -156,10 +156,10 @@ class Training:
         self._add(prototypes.nodes(self.patients), PROTOTYPES)
         return prototypes
 
-    def _add_rules(self, search: RuleSearch, heads: list[Head], strictness: float) -> tuple[list[Head], np.ndarray]:
+    def _add_rules(self, search: RuleSearch, heads: list[Head], least_effect: float) -> tuple[list[Head], np.ndarray]:
         """One round of picks: the heads that found a rule, and the new nodes' places."""
         known = len(search.chosen)
-        heads = [head for head in heads if search.pick(self.output, head, strictness)]
+        heads = [head for head in heads if search.pick(self.output, head, least_effect)]
         if not heads:
             return [], np.zeros(0, np.intp)
         new = search.rules(search.chosen[known:])
