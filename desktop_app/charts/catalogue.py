@@ -98,10 +98,10 @@ def _about(model: Model, of_class: int) -> str:
 
 def _shape_of(model: Model, of_class: int) -> ShapeOf:
     """Shapes as they act on the final risks, after any recalibration."""
-    shapes = cache(lambda: {shape.name: shape for shape in model.predictor.shapes(of_class)})
 
+    @cache
     def shape_of(name: str) -> Shape | None:
-        shape = shapes().get(name)
+        shape = model.predictor.shape(name, of_class)
         return shape and replace(shape, effect=model.recalibration.slope * shape.effect)
 
     return shape_of

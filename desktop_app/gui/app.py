@@ -5,7 +5,6 @@ import os
 import signal
 import sys
 import traceback
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from types import TracebackType
@@ -18,11 +17,10 @@ from desktop_app import __version__
 from desktop_app.clinic.logs import log_failure
 from desktop_app.errors import PolyclinicError
 from desktop_app.files import bundled
-from desktop_app.gui import registry
+from desktop_app.gui import libraries
 from desktop_app.gui.theme import theme
 from desktop_app.gui.widgets import dialogs
 from desktop_app.gui.window import MainWindow
-from desktop_app.progress import Step
 
 translate = QCoreApplication.translate
 
@@ -92,10 +90,8 @@ def load_translations(application: QApplication, locale: QLocale, folder: Path) 
 
 
 def warm_up(window: MainWindow) -> None:
-    """Import the pages one at a time, so that whatever the user asks for meanwhile waits for one at most."""
-    steps: list[Callable[[], object]] = [partial(registry.load, name) for name in registry.PAGES]
-    steps.append(_draw_first_chart)
-    owner = QObject(window)
+    """Load in two steps, so that whatever the user asks for during the first does not wait for the second."""
+    steps, owner = [libraries.load, libraries.load_charts], QObject(window)
 
     def advance(_: object = None) -> None:
         gc.freeze()  # modules live for good, and walking through them would stall each later collection
@@ -124,14 +120,6 @@ def report_error(kind: type[BaseException], error: BaseException, trace: Traceba
     if log is not None:
         text += "\n\n" + translate("app", "A note without patients’ data is in {0}").format(log)
     dialogs.tell(QApplication.activeWindow(), text, "".join(traceback.format_exception(error)))
-
-
-def _draw_first_chart() -> None:
-    """Loads Matplotlib and its fonts."""
-    from desktop_app.charts.theme import LIGHT
-    from desktop_app.charts.training import training_chart
-
-    training_chart([Step(0.5, loss=1.0)]).pixels(LIGHT, (300, 200))
 
 
 def _collect() -> None:

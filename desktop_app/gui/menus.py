@@ -47,7 +47,7 @@ class Menus(QObject):
 
     def _fill_file(self, menu: QMenu) -> None:
         _add(menu, self.tr("&Open a spreadsheet…"), self._open_sheet, Key.Open)
-        _add(menu, self.tr("Open a &model file…"), partial(self._shell.go, "results", choose=True), "Ctrl+Shift+O")
+        _add(menu, self.tr("Open a &model file…"), partial(self._shell.go, "saved", choose=True), "Ctrl+Shift+O")
         self.recent = menu.addMenu(self.tr("Open &recent"))
         self.recent.aboutToShow.connect(self._list_recent)
         _add(menu, self.tr("Open the s&ynthetic example"), partial(self._shell.go, "data", example=True))

@@ -2,14 +2,17 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
-from desktop_app.gui.tasks import TaskRunner
+from desktop_app.gui.tasks import Task, TaskRunner
 from desktop_app.gui.widgets import dialogs
 from desktop_app.gui.widgets.basics import ElidedLabel, column, row
+from desktop_app.progress import Progress
+
+T = TypeVar("T")
 
 
 class Shell(Protocol):
@@ -35,6 +38,7 @@ class Page(QWidget):
     def __init__(self, shell: Shell) -> None:
         super().__init__()
         self.shell = shell
+        self._task: Task | None = None
         self.title = ElidedLabel("", "title")
         self.subtitle = ElidedLabel("", "muted")
         self.buttons = row()
@@ -56,6 +60,14 @@ class Page(QWidget):
     def set_commands(self, commands: dict[str, Callable[[], object]]) -> None:
         self.commands = commands
         self.commands_changed.emit()
+
+    def run(self, title: str, work: Callable[[Progress], T], done: Callable[[T], object], **callbacks: Any) -> None:
+        """Start the page's main work, in place of any that is still running, so that no late result overtakes it."""
+        self.shell.tasks.supersede(self._task)
+        self._task = self.shell.tasks.start(self, title, work, done, **callbacks)
+
+    def stop(self) -> None:
+        self.shell.tasks.cancel(self._task)
 
     def enter(self, *arguments: Any, **named: Any) -> None:
         """Called on each visit. The sidebar and Back pass nothing: show what was there, or an empty state."""

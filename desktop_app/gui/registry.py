@@ -30,18 +30,13 @@ PAGES = {
     ),
     "trained": Entry("training.trained_page:TrainedPage", QT_TRANSLATE_NOOP("pages", "Results"), "results"),
     "validate": Entry("training.validate_page:ValidatePage", QT_TRANSLATE_NOOP("pages", "Validate"), "validate"),
-    "results": Entry("training.saved_page:SavedPage", under="home"),
+    "saved": Entry("training.saved_page:SavedPage", under="home"),
     "help": Entry("help_page:HelpPage", QT_TRANSLATE_NOOP("pages", "Guide"), "help"),
 }
 
-_classes: dict[str, type] = {}
+FIRST = "home"  # it shows before the libraries have loaded
 
 
-def is_loaded(name: str) -> bool:
-    return name in _classes
-
-
-def load(name: str) -> type:
+def page_class(name: str) -> type:
     module, page = PAGES[name].place.split(":")
-    _classes[name] = getattr(import_module(f"{__package__}.{module}"), page)
-    return _classes[name]
+    return getattr(import_module(f"{__package__}.{module}"), page)

@@ -28,6 +28,8 @@ class Sidebar(QFrame):
         layout.setContentsMargins(10, 14, 10, 14)
         self.buttons: dict[str, QPushButton] = {}
         for name, entry in PAGES.items():
+            if name == "help":
+                layout.addStretch()
             if entry.group:
                 heading = Label(page_title(entry.group), "small")
                 heading.setContentsMargins(8, 14, 0, 4)
@@ -39,7 +41,6 @@ class Sidebar(QFrame):
                 link.setCheckable(True)
                 link.setFocusPolicy(Qt.FocusPolicy.TabFocus)
                 layout.addWidget(link)
-        layout.addStretch()
         self.setLayout(layout)
         self.setFixedWidth(max(176, *(link.sizeHint().width() + 24 for link in self.buttons.values())))
         self.setAccessibleName(self.tr("Pages"))

@@ -118,6 +118,12 @@ class TaskRunner(QObject):
             task.future.cancel()
             self._end(task, has_result=False)
 
+    def supersede(self, task: Task | None) -> None:
+        """Cancel a task that another is about to replace, so that it does not count as `stopped`."""
+        if task is not None and task.cancellable:
+            task.stopped = None
+            self.cancel(task)
+
     def shut_down(self) -> None:
         """Cancel what can be cancelled. What cannot, such as a save, ends before the program does."""
         for task in self._tasks:

@@ -9,7 +9,7 @@ from PySide6.QtCore import QByteArray, QMimeData, QObject, QSize
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QStackedWidget
 
-from desktop_app.gui import registry
+from desktop_app.gui import libraries, registry
 from desktop_app.gui.activity import ActivityBar
 from desktop_app.gui.menus import Menus
 from desktop_app.gui.page import Page
@@ -44,9 +44,7 @@ class MainWindow(QMainWindow):
         if isinstance(geometry := settings().value("geometry"), QByteArray):
             self.restoreGeometry(geometry)
         theme().changed.connect(self._dress)
-        first = next(iter(registry.PAGES))
-        registry.load(first)
-        self.go(first)
+        self.go(registry.FIRST)
 
     @property
     def page_name(self) -> str:
@@ -59,11 +57,11 @@ class MainWindow(QMainWindow):
     def go(self, name: str, **arguments: Any) -> None:
         self._wanted = name
         self.sidebar.light(name)
-        if not registry.is_loaded(name):
-            self.tasks.refresh(self._loader, partial(registry.load, name), lambda _: self._arrive(name, arguments))
+        if name != registry.FIRST and not libraries.loaded.is_set():
+            self.tasks.refresh(self._loader, libraries.load, lambda _: self._arrive(name, arguments))
             return
         if name not in self.pages:
-            self.pages[name] = registry.load(name)(self)
+            self.pages[name] = registry.page_class(name)(self)
             self.pages[name].commands_changed.connect(lambda: self.menus.serve(self.page))
             self._stack.addWidget(self.pages[name])
         if self._visits[-1:] != [name]:
@@ -116,7 +114,7 @@ class MainWindow(QMainWindow):
 
             return is_model_file(path)
 
-        self.tasks.refresh(self, is_model, lambda model: self.go("results", path=path) if model else on_sheet())
+        self.tasks.refresh(self, is_model, lambda model: self.go("saved", path=path) if model else on_sheet())
 
     def _offer_sheet(self, path: Path) -> None:
         if not self.page.take_file(path):

@@ -31,7 +31,9 @@ def method_of(predictor: Predictor) -> str:
                 f"{number(width, 2)} of an input's range. As it remembers its patients, its file is encrypted."
             )
     return (
-        "The hybrid model: a penalised logistic regression on the inputs, on smooth curves of each, on likeness to "
-        "types of patient, and on combinations of inputs. The data decide how much each part is trusted, so no setting "
-        "was chosen by hand. Each risk has a 95% interval."
+        "The hybrid model: a Bayesian logistic regression on several kinds of node. They are the inputs themselves, a "
+        "smooth curve and soft thresholds of each, products of two inputs, likeness to types of patient, and readable "
+        "rules, which are kept only if they explain more than noise could. Each kind is shrunk by as much as the data "
+        "call for, so nothing was tuned to this cohort by hand. Each risk's 95% interval comes from the uncertainty of "
+        "the weights and of any missing inputs."
     )

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from desktop_app.charts.numbers import UNKNOWN, decimal, difference
 from desktop_app.evaluation import MEASURES, Assessment, Estimate, SubgroupResult, counted, percent
 from desktop_app.reports.document import Table
+from desktop_app.reports.wording import listed
 
 if TYPE_CHECKING:
     from desktop_app.clinic.comparison import Comparison
@@ -60,6 +62,18 @@ def counts_table(assessment: Assessment) -> Table:
     return Table("Results against the truth", header, rows)
 
 
+def screen_tables(assessment: Assessment) -> list[Table]:
+    """For a screen, which scrolls sideways and so has room for every measure of each class in one table."""
+    found = [measures_table(assessment), counts_table(assessment)]
+    if len(assessment.classes) > 2:
+        classes = classes_table(assessment)
+        for more in measures_by_class_tables(assessment):
+            rows = tuple(first + rest[1:] for first, rest in zip(classes.rows, more.rows, strict=True))
+            classes = replace(classes, header=classes.header + more.header[1:], rows=rows)
+        found.insert(1, classes)
+    return [table for table in found if table.rows]
+
+
 def subgroups_table(subgroups: Sequence[SubgroupResult]) -> Table:
     two_classes = all(group.prevalence is not None for group in subgroups)
     rows = tuple(
@@ -86,13 +100,24 @@ def comparison_table(comparison: Comparison) -> Table:
         )
         for entry in comparison.entries
     )
-    header = ("Model", *_labels(keys), f"AUC less {comparison.reference}'s", "Seconds")
+    header = ("Model", *_labels(keys), f"AUC against {comparison.reference}", "Seconds")
     notes = [
         f"All were tested on the same folds of {counted(comparison.patients, 'patient')}. {_INTERVALS}",
         comparison.note,
         *(f"{entry.name}: {entry.note}" for entry in comparison.entries if entry.note),
     ]
     return Table("The models compared", header, rows, " ".join(filter(None, notes)))
+
+
+def comparison_verdict(comparison: Comparison) -> str:
+    """In plain words, from the intervals of the paired differences in AUC."""
+    gains = {entry.name: entry.differences["auc"] for entry in comparison.entries if "auc" in entry.differences}
+    if not gains:
+        return "These patients cannot show which model is best."
+    better = [name for name, gain in gains.items() if gain.low > 0]
+    if not better:
+        return f"No other model tells these patients apart clearly better than {comparison.reference}."
+    return f"Clearly better than {comparison.reference} at telling these patients apart: {listed(better)}."
 
 
 def population_table(validation: Validation) -> Table:
@@ -108,7 +133,7 @@ def population_table(validation: Validation) -> Table:
         for shift in validation.shifts
     )
     header = ("Input", "In training", "In this file", "Difference", "Missing", "Finding")
-    return Table("Input by input", header, rows, "A difference is in standard deviations, this file less training.")
+    return Table("Input by input", header, rows, "A difference is in standard deviations, this file minus training.")
 
 
 def update_table(update: Update) -> Table:
@@ -120,7 +145,7 @@ def update_table(update: Update) -> Table:
         if key in old or key in new
     )
     note = f"{update.new.design} {_INTERVALS}" if update.new else ""
-    return Table("Old against new", ("Measure", "Old version", "New version", "New less old"), rows, note)
+    return Table("Old against new", ("Measure", "Old version", "New version", "Change"), rows, note)
 
 
 def _cells(measures: Mapping[str, Estimate], keys: Iterable[str]) -> list[str]:

@@ -4,9 +4,10 @@ from collections import deque
 import numpy as np
 import pandas as pd
 import pytest
+from PySide6.QtCore import QCoreApplication
 from PySide6.QtWidgets import QAbstractButton, QDialog, QFileDialog, QLabel, QLineEdit, QMessageBox
 
-from desktop_app.gui import app, registry
+from desktop_app.gui import app, libraries
 from desktop_app.gui.widgets import dialogs
 from desktop_app.gui.widgets.chart import ChartView
 from desktop_app.gui.window import MainWindow
@@ -50,6 +51,7 @@ class User:
 
     def wait(self, charts=False):
         def settled():
+            QCoreApplication.sendPostedEvents()  # Qt shows and lays out new widgets a turn later
             views = self.window.findChildren(ChartView) if charts else ()
             return self.window.tasks.idle and all(view.up_to_date for view in views)
 
@@ -87,8 +89,7 @@ class User:
 
 @pytest.fixture(scope="session")
 def prepared(qapp):
-    for name in registry.PAGES:
-        registry.load(name)
+    libraries.load()
     app.prepare(qapp)
     gc.freeze()
 

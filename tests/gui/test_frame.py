@@ -40,6 +40,26 @@ def test_the_window_shows_before_any_slow_library_loads():
     assert output.splitlines() == ["['Polyclinic']", "[]"]
 
 
+_LOADS = """
+import sys
+from desktop_app.gui import libraries
+libraries.load()
+libraries.load_charts()
+print([name for name in sys.modules if name.startswith(("PySide6", "shiboken6"))])
+from desktop_app.gui import registry
+packages = lambda: {name.partition(".")[0] for name in sys.modules} - set(sys.stdlib_module_names)
+before = packages()
+for name in registry.PAGES:
+    registry.page_class(name)
+print(sorted(packages() - before))
+"""
+
+
+def test_what_loads_behind_the_window_has_no_qt_in_it_and_leaves_the_pages_no_library_to_load():
+    output = subprocess.run([sys.executable, "-c", _LOADS], capture_output=True, text=True, check=True).stdout
+    assert output.splitlines() == ["[]", "[]"]
+
+
 def test_every_page_fits_a_small_screen_names_its_fields_and_shows_plain_text(user, window):
     user.go("data", example=True)
     user.click("Train")
@@ -165,9 +185,9 @@ def test_a_translation_made_with_qts_tools_reaches_the_window(prepared, qapp, qt
     translators = app.load_translations(qapp, QLocale("de_DE"), tmp_path)
     try:
         qtbot.addWidget(window := MainWindow())
-        for name in ("data", "trained", "validate", "results"):
+        for name in ("data", "trained", "validate", "saved"):
             window.go(name)
-        pages = [window.pages[name] for name in ("data", "trained", "validate", "results")]
+        pages = [window.pages[name] for name in ("data", "trained", "validate", "saved")]
         texts = {label.text() for page in pages for label in page.findChildren(QLabel)}
         texts |= {link.text() for link in window.sidebar.buttons.values()}
         texts |= {action.text() for action in window.menuBar().actions()}

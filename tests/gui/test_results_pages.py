@@ -116,7 +116,7 @@ def test_the_cut_off_is_saved_with_the_model_and_a_later_change_is_a_new_version
     user.click("Save to library")
     (entry,) = Library().entries()
     assert (entry.name, page.unsaved()) == ("Sugar", "")
-    saved = user.go("results", model_id=entry.id)
+    saved = user.go("saved", model_id=entry.id)
     assert saved.opened.model.cutoff == 0.2
     saved.tabs.cutoff.slider.setValue(STOPS.index(0.4))
     assert "Sugar" in saved.unsaved()
@@ -146,7 +146,7 @@ def test_a_pnfs_file_needs_its_passphrase(user, make_sheet, tmp_path):
     user.will(user.types("a wrong passphrase", "Continue"), user.types("a long passphrase", "Continue"))
     user.window.open_path(path)
     user.wait()
-    assert user.window.page_name == "results"
+    assert user.window.page_name == "saved"
     assert user.window.page.opened.model.cutoff == load_model(path, "a long passphrase").cutoff
 
 

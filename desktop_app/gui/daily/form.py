@@ -6,7 +6,7 @@ from PySide6.QtCore import QSignalBlocker, Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QGridLayout, QLineEdit, QWidget
 
-from desktop_app.gui.daily.wording import caption, usual_range
+from desktop_app.gui.common.wording import caption, usual_range
 from desktop_app.gui.widgets.basics import Choice, Label, Tone, clear, column, row, scrolled, set_tone, tip
 from desktop_app.sheets import Concern, InputProfile
 

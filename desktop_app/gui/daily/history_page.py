@@ -12,10 +12,10 @@ from desktop_app.clinic.history import Record, search
 from desktop_app.clinic.library import Library
 from desktop_app.clinic.outcomes import Imported, confirm, import_outcomes
 from desktop_app.clinic.visit import Visit
+from desktop_app.gui.common.wording import day_and_time, decimal_mark, result_text, share_text
 from desktop_app.gui.daily.library_page import LibraryPage
 from desktop_app.gui.daily.outcome_columns import OutcomeColumnsDialog
 from desktop_app.gui.daily.record_card import RecordCard
-from desktop_app.gui.daily.wording import day_and_time, decimal_mark, result_text, share_text
 from desktop_app.gui.page import Shell
 from desktop_app.gui.widgets import dialogs
 from desktop_app.gui.widgets.basics import Choice, Label, Tone, boxed, button, column, fill, named, row
@@ -30,6 +30,7 @@ _RISK, _RESULT = 2, 3
 class HistoryPage(LibraryPage):
     def __init__(self, shell: Shell) -> None:
         super().__init__(shell, self.tr("History"), "history")
+        self.read_file = self._read
         self.records: list[Record] = []
         self.search = named(QLineEdit(clearButtonEnabled=True), self.tr("Search the history"))
         self.search.setPlaceholderText(self.tr("Patient ID, login or result"))
@@ -59,11 +60,6 @@ class HistoryPage(LibraryPage):
             button(self.tr("Erase a patient…"), self._erase, "danger"),
             button(self.tr("Import outcomes…"), self._choose, "primary"),
         )
-
-    def take_file(self, path: Path) -> bool:
-        if self.chosen is not None:
-            self._read(path)
-        return self.chosen is not None
 
     def model_changed(self, continued: bool) -> None:
         self.shell.tasks.forget(self)
@@ -150,7 +146,7 @@ class HistoryPage(LibraryPage):
 
     def _read(self, path: Path) -> None:
         title = self.tr("Reading {0}").format(path.name)
-        self.shell.tasks.start(self, title, lambda progress: read_sheet(path, progress=progress), self._import)
+        self.run(title, lambda progress: read_sheet(path, progress=progress), self._import)
 
     def _import(self, sheet: Sheet) -> None:
         if dialogs.run(dialog := OutcomeColumnsDialog(self, self.current.model, sheet)):

@@ -1,27 +1,31 @@
 """The clinic's models, and the ways to start. It shows before pandas is loaded, so it imports the library late."""
 
 from functools import partial
-from importlib import import_module
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt
-
+from desktop_app.gui import libraries
 from desktop_app.gui.page import Page, Shell
 from desktop_app.gui.settings import settings
-from desktop_app.gui.widgets.basics import ElidedLabel, Label, button, clear, column, fill, menu_button, row, scrolled
-from desktop_app.gui.widgets.panels import Banner, Card, EmptyState
+from desktop_app.gui.widgets.basics import button, clear, column, fill, menu_button, scrolled
+from desktop_app.gui.widgets.panels import Banner, EmptyState
 
 if TYPE_CHECKING:
-    from desktop_app.gui.daily.library_actions import Listed
+    from desktop_app.clinic.shelf import Summary
 
-_load_actions = partial(import_module, "desktop_app.gui.daily.library_actions")
+
+def _read_shelf() -> list["Summary"]:
+    libraries.load()
+    from desktop_app.clinic.library import Library
+    from desktop_app.clinic.shelf import summaries
+
+    return summaries(Library())
 
 
 class HomePage(Page):
     def __init__(self, shell: Shell) -> None:
         super().__init__(shell)
         self.set_title(self.tr("Home"), self.tr("The clinic’s models"))
-        self.listed: list[Listed] = []
+        self.listed: list[Summary] = []
         upkeep = [
             (self.tr("Import a model…"), partial(self._do, "import_model")),
             (self.tr("Back up the library…"), partial(self._do, "back_up_library")),
@@ -49,55 +53,30 @@ class HomePage(Page):
 
     def enter(self) -> None:
         refused = partial(self.problem.say, tone="danger")
-        self.shell.tasks.refresh(self, lambda: _load_actions().list_models(), self._show, failed=refused)
+        self.shell.tasks.refresh(self, _read_shelf, self._show, failed=refused)
 
-    def _do(self, action: str, *arguments: object) -> None:
-        """Call that function of library_actions, once it is loaded."""
-        self.shell.tasks.refresh(self._shelf, _load_actions, lambda module: getattr(module, action)(self, *arguments))
+    def _do(self, action: str) -> None:
+        """Call that function of library_actions, once the libraries that it needs have loaded."""
+
+        def act(_: None) -> None:
+            from desktop_app.gui.daily import library_actions
+
+            getattr(library_actions, action)(self)
+
+        self.shell.tasks.refresh(self._shelf, libraries.load, act)
 
     def _show_shelf(self, has_models: bool) -> None:
         self._welcome.setVisible(not has_models)
         self._shelf.setVisible(has_models)
         self._train.setVisible(has_models)
 
-    def _show(self, listed: list["Listed"]) -> None:
+    def _show(self, listed: list["Summary"]) -> None:
+        from desktop_app.gui.daily.model_card import ModelCard
+
         self.problem.say("")
         settings().setValue("has_models", bool(listed))
         self._show_shelf(bool(listed))
         if listed != self.listed:
             self.listed = listed
             clear(self._cards)
-            fill(self._cards, *map(self._card, listed))
-
-    def _card(self, listed: "Listed") -> Card:
-        entry = listed.entry
-
-        def go(page: str) -> partial[None]:
-            return partial(self.shell.go, page, model_id=entry.id)
-
-        more = [
-            (self.tr("History"), go("history")),
-            (self.tr("Monitor"), go("monitor")),
-            (self.tr("Validate on another file"), go("validate")),
-            (self.tr("Versions and roll back…"), partial(self._do, "choose_version", entry)),
-            (self.tr("Rename…"), partial(self._do, "rename_model", entry)),
-            (self.tr("Export…"), partial(self._do, "export_model", entry)),
-            (self.tr("Delete…"), partial(self._do, "delete_model", entry)),
-        ]
-        buttons = (
-            button(self.tr("Diagnose a patient"), go("patient"), "primary"),
-            button(self.tr("Diagnose a list"), go("list")),
-            menu_button(self.tr("More"), more),
-        )
-        details = button(self.tr("Details and cut-off"), go("results"), "link")
-        for each in (*buttons, details):
-            each.setAccessibleName(f"{each.text()}: {entry.name}")
-        top = row(column(ElidedLabel(entry.name, "heading"), ElidedLabel(listed.facts, "muted"), spacing=2), *buttons)
-        top.setStretch(0, 1)
-        headline = Label(listed.headline, "strong", wrap=True, tone="warning" if listed.doubtful else "")
-        bottom = row(column(headline, Label(listed.counts, wrap=True), spacing=2))
-        bottom.setStretch(0, 1)
-        bottom.addWidget(details, alignment=Qt.AlignmentFlag.AlignBottom)
-        card = Card("", top, bottom)
-        card.setAccessibleName(entry.name)
-        return card
+            fill(self._cards, *(ModelCard(self, summary) for summary in listed))

@@ -1,7 +1,6 @@
-"""Looking after the library: what the home page shows of each model, and what its menus do."""
+"""Looking after the library: what the home page's menus do."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
@@ -9,43 +8,14 @@ from PySide6.QtCore import QCoreApplication
 
 from desktop_app.clinic.backup import BACKUP_SUFFIX, back_up, restore
 from desktop_app.clinic.library import Entry, Library, Version
-from desktop_app.errors import PolyclinicError
-from desktop_app.gui.daily.wording import day, day_and_time, is_doubtful
-from desktop_app.gui.model_files import choose_model_file, read_locked, write_model_file
+from desktop_app.gui.common.model_files import choose_model_file, read_locked, write_model_file
+from desktop_app.gui.common.wording import day_and_time
 from desktop_app.gui.page import Page
 from desktop_app.gui.widgets import dialogs
 from desktop_app.gui.widgets.basics import Label
 from desktop_app.gui.widgets.table import Table
 
 translate = QCoreApplication.translate
-
-
-@dataclass(frozen=True)
-class Listed:
-    entry: Entry
-    headline: str  # the verdict, or why the model cannot be read
-    counts: str = ""
-    doubtful: bool = True
-
-    @property
-    def facts(self) -> str:
-        entry, text = self.entry, translate("library", "{0} · {1:,} patients · version {2} of {3}")
-        return text.format(entry.condition, entry.patients, entry.version, day(entry.saved))
-
-
-def list_models() -> list[Listed]:
-    return [_listed(entry) for entry in Library().entries()]
-
-
-def _listed(entry: Entry) -> Listed:
-    """A damaged model is still listed, so that it can be rolled back or deleted."""
-    try:
-        model = Library().load(entry.id, entry.version)
-    except PolyclinicError as error:
-        return Listed(entry, str(error))
-    verdict = model.assessment.verdict
-    counts = " ".join(verdict.sentences[: 1 if model.cutoff is None else 2])
-    return Listed(entry, verdict.headline, counts, is_doubtful(verdict))
 
 
 def import_model(page: Page) -> None:

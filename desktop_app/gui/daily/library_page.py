@@ -1,45 +1,22 @@
 """What the everyday pages share: each works with one of the library's models, at its version in use."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from PySide6.QtCore import QCoreApplication
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from desktop_app.clinic.library import Entry, Library
 from desktop_app.clinic.model import Model
+from desktop_app.clinic.shelf import InUse, model_in_use
 from desktop_app.gui.page import Page, Shell
 from desktop_app.gui.settings import settings
 from desktop_app.gui.widgets import dialogs
 from desktop_app.gui.widgets.basics import Choice, boxed, button, fill, row
 from desktop_app.gui.widgets.panels import EmptyState
-from desktop_app.models.neurofuzzy import NeuroFuzzy
 
 translate = QCoreApplication.translate
-
-
-@dataclass(frozen=True)
-class Chosen:
-    entry: Entry
-    model: Model
-
-    @property
-    def id(self) -> int:
-        return self.entry.id
-
-    @property
-    def state(self) -> tuple[Entry, int]:
-        """Differs if the risks could. Erasing a patient changes a PNFS model without making a new version."""
-        predictor = self.model.predictor
-        return self.entry, predictor.patients if isinstance(predictor, NeuroFuzzy) else 0
-
-
-def _read(wanted: int) -> tuple[list[Entry], Chosen | None]:
-    library = Library()
-    entries = library.entries()
-    entry = next((entry for entry in entries if entry.id == wanted), entries[0] if entries else None)
-    return entries, Chosen(entry, library.load(entry.id, entry.version)) if entry else None
 
 
 class LibraryPage(Page):
@@ -48,7 +25,8 @@ class LibraryPage(Page):
     def __init__(self, shell: Shell, title: str, picture: str) -> None:
         super().__init__(shell)
         self.set_title(title)
-        self.chosen: Chosen | None = None
+        self.chosen: InUse | None = None
+        self.read_file: Callable[[Path], None] | None = None  # what the page does with a sheet that is dropped on it
         self.models = Choice(translate("LibraryPage", "Model"))
         self.models.setMinimumContentsLength(22)
         self.models.activated.connect(lambda: self.load(self.models.value))
@@ -69,7 +47,7 @@ class LibraryPage(Page):
         self.show_blank()
 
     @property
-    def current(self) -> Chosen:
+    def current(self) -> InUse:
         assert self.chosen is not None
         return self.chosen
 
@@ -85,6 +63,12 @@ class LibraryPage(Page):
     def is_in_use(self) -> bool:
         """Whether to keep this page's model when another page has moved on to another."""
         return False
+
+    def take_file(self, path: Path) -> bool:
+        if self.read_file is None or self.chosen is None:
+            return False
+        self.read_file(path)
+        return True
 
     def show_view(self, view: QWidget, commands: dict[str, Callable[[], object]] | None = None) -> None:
         """The buttons in `tools` show with any view that has commands."""
@@ -125,10 +109,10 @@ class LibraryPage(Page):
         if wanted != present:
             self.show_blank()
         done = partial(self._loaded, model_id, then)
-        self.shell.tasks.refresh(self.models, partial(_read, wanted), done, failed=self._unreadable)
+        self.shell.tasks.refresh(self.models, partial(model_in_use, Library(), wanted), done, failed=self._unreadable)
 
     def _loaded(
-        self, asked: int | None, then: Callable[[], object] | None, read: tuple[list[Entry], Chosen | None]
+        self, asked: int | None, then: Callable[[], object] | None, read: tuple[list[Entry], InUse | None]
     ) -> None:
         entries, chosen = read
         self.models.offer((entry.name, entry.id) for entry in entries)
@@ -143,11 +127,12 @@ class LibraryPage(Page):
         if then and asked in (None, chosen.id):
             then()
 
-    def _take(self, chosen: Chosen | None) -> None:
+    def _take(self, chosen: InUse | None) -> None:
         before = self.chosen
         if chosen and before and chosen.state == before.state:
             return
         self.chosen = chosen
+        self.stop()
         about = translate("LibraryPage", "{0} · version {1}")
         self.subtitle.setText(about.format(chosen.entry.condition, chosen.entry.version) if chosen else "")
         self.model_changed(

@@ -11,13 +11,12 @@ from desktop_app.clinic.library import Library
 from desktop_app.clinic.model import Model
 from desktop_app.clinic.recall import export_recall_list
 from desktop_app.clinic.visit import Visit
+from desktop_app.gui.common.mapping import ColumnMap, ask_mapping, read_matched
+from desktop_app.gui.common.wording import decimal_mark
 from desktop_app.gui.daily.correcting import CorrectionDialog
 from desktop_app.gui.daily.library_page import LibraryPage
 from desktop_app.gui.daily.list_view import ListView
-from desktop_app.gui.daily.mapping import ColumnMap, ask_mapping, read_matched
-from desktop_app.gui.daily.wording import decimal_mark
 from desktop_app.gui.page import Shell
-from desktop_app.gui.tasks import Task
 from desktop_app.gui.widgets import dialogs
 from desktop_app.gui.widgets.basics import Choice, Label, boxed, button, column, fill
 from desktop_app.gui.widgets.panels import Banner, EmptyState
@@ -42,10 +41,10 @@ def _fits_example(model: Model) -> bool:
 class ListPage(LibraryPage):
     def __init__(self, shell: Shell) -> None:
         super().__init__(shell, self.tr("A list"), "list")
+        self.read_file = self._read
         self.diagnoses: Diagnoses | None = None
         self._source: _Source | None = None
         self._kept: _Source | None = None
-        self._task: Task | None = None
         self.view = ListView(shell)
         self.view.opened.connect(self._open_row)
         self.view.correction_wanted.connect(self._correct)
@@ -68,11 +67,6 @@ class ListPage(LibraryPage):
             button(self.tr("Export recall list…"), self._export, "primary"),
         )
 
-    def take_file(self, path: Path) -> bool:
-        if self.chosen is not None:
-            self._read(path)
-        return self.chosen is not None
-
     def unsaved(self) -> str:
         if self._source is not None and self._source.corrections and self._source is not self._kept:
             return self.tr("The corrected list “{0}” has not been saved or exported.").format(
@@ -84,7 +78,6 @@ class ListPage(LibraryPage):
         return self._source is not None
 
     def model_changed(self, continued: bool) -> None:
-        self.shell.tasks.cancel(self._task)
         self.diagnoses, source = None, self._source
         if continued and source is not None:
             self._diagnose(source)
@@ -110,8 +103,7 @@ class ListPage(LibraryPage):
 
     def _read(self, path: Path) -> None:
         if self.may_discard():
-            self.shell.tasks.cancel(self._task)
-            self._task = read_matched(
+            read_matched(
                 self, path, self.current.id, self.current.model.profiles, lambda *read: self._diagnose(_Source(*read))
             )
 
@@ -132,11 +124,8 @@ class ListPage(LibraryPage):
                 Library().remember_mapping(chosen.id, source.mapping)
             return diagnoses
 
-        self.shell.tasks.cancel(self._task)
+        self.run(self.tr("Diagnosing"), work, partial(self._show, source), ended=partial(self._set_busy, False))
         self._set_busy(True)
-        self._task = self.shell.tasks.start(
-            self, self.tr("Diagnosing"), work, partial(self._show, source), ended=partial(self._set_busy, False)
-        )
 
     def _set_busy(self, busy: bool) -> None:
         self._content.setEnabled(not busy)

@@ -11,7 +11,7 @@ from desktop_app.charts.patients import list_chart
 from desktop_app.clinic.diagnosis import NO_RESULT, Diagnoses
 from desktop_app.clinic.selection import Added, Selection, notes, select_rows
 from desktop_app.evaluation import percent
-from desktop_app.gui.daily.wording import local, patient_name, result_text
+from desktop_app.gui.common.wording import local, patient_name, result_text
 from desktop_app.gui.page import Shell
 from desktop_app.gui.widgets.basics import Choice, ElidedLabel, Label, Tone, boxed, button, column, named, row, scrolled
 from desktop_app.gui.widgets.chart import ChartCard

@@ -4,20 +4,17 @@ from functools import partial
 
 from desktop_app.charts.catalogue import monitor_charts
 from desktop_app.charts.numbers import UNKNOWN, decimal
-from desktop_app.clinic.cases import confirmed_outcomes
+from desktop_app.clinic.from_history import recalibrate_from_history
 from desktop_app.clinic.library import Library
 from desktop_app.clinic.model import Model
 from desktop_app.clinic.monitor import Monitoring, monitor
-from desktop_app.clinic.validation import recalibrate, validate
+from desktop_app.gui.common.wording import local, share_text
 from desktop_app.gui.daily.library_page import LibraryPage
-from desktop_app.gui.daily.wording import local, share_text
 from desktop_app.gui.page import Shell
-from desktop_app.gui.tasks import Task
-from desktop_app.gui.training.details import Views
 from desktop_app.gui.widgets import dialogs
 from desktop_app.gui.widgets.basics import Label, boxed, button, column, fill, row, scrolled, tip
 from desktop_app.gui.widgets.panels import Banner, Card, EmptyState, Stat
-from desktop_app.progress import Progress, part
+from desktop_app.gui.widgets.views import Views
 from desktop_app.reports.document import Table
 
 
@@ -25,7 +22,6 @@ class MonitorPage(LibraryPage):
     def __init__(self, shell: Shell) -> None:
         super().__init__(shell, self.tr("Monitor"), "monitor")
         self.monitoring: Monitoring | None = None
-        self._task: Task | None = None
         self.advice, self.withheld = Banner(), Label(wrap=True, tone="warning")
         self.above, self.below = Stat(""), Stat("")
         self.found = Stat(self.tr("of the confirmed sick had been called back"))
@@ -52,14 +48,10 @@ class MonitorPage(LibraryPage):
         update = button(self.tr("Update…"), lambda: shell.go("update", model_id=self.current.id), "primary")
         fill(self.tools, self._recalibrate_button, update)
 
-    def model_changed(self, continued: bool) -> None:
-        self.shell.tasks.cancel(self._task)
-
     def show_content(self) -> None:
-        self.shell.tasks.cancel(self._task)
         self.show_blank()
         work = partial(monitor, Library(), self.current.id)
-        self._task = self.shell.tasks.start(self, self.tr("Reading the history"), work, self._show)
+        self.run(self.tr("Reading the history"), work, self._show)
 
     def _show(self, monitoring: Monitoring) -> None:
         self.monitoring, has_sides = monitoring, self.current.model.cutoff is not None
@@ -84,11 +76,10 @@ class MonitorPage(LibraryPage):
         too_few = self.tr("There are too few new confirmed outcomes.")
         self._recalibrate_button.setEnabled(monitoring.can_recalibrate)
         self._recalibrate_button.setToolTip(tip("" if monitoring.can_recalibrate else monitoring.withheld or too_few))
-        self.views.show_views([*monitor_charts(monitoring), self._figures(monitoring)])
         # The charts' own titles are whole questions, too long to stand side by side.
-        tabs = (self.tr("Risks and outcomes"), self.tr("Sick or healthy"), self.tr("Changing patients"))
-        for place, text in enumerate((*tabs, self.tr("Confirmed"))):
-            self.views.switch.setTabText(place, text)
+        tabs = [self.tr("Risks and outcomes"), self.tr("Sick or healthy"), self.tr("Changing patients")]
+        tabs += [self.tr("Confirmed"), self.tr("Figures")]
+        self.views.show_views([*monitor_charts(monitoring), self._figures(monitoring)], tabs)
         self.show_view(self._content, {})
 
     def _figures(self, monitoring: Monitoring) -> Table:
@@ -108,17 +99,10 @@ class MonitorPage(LibraryPage):
         return Table(self.tr("Figures"), header, rows, note)
 
     def _recalibrate(self) -> None:
-        chosen = self.current
+        work = partial(recalibrate_from_history, Library(), self.current)
+        self.run(self.tr("Recalibrating"), work, lambda made: self._offer(*made))
 
-        def work(progress: Progress) -> tuple[str, Model]:
-            confirmed = confirmed_outcomes(Library(), chosen.id, chosen.model, part(progress, 0, 0.2))
-            validation = validate(chosen.model, confirmed.labelled, part(progress, 0.2, 0.6))
-            return validation.advice, recalibrate(validation, part(progress, 0.6, 1))
-
-        self.shell.tasks.cancel(self._task)
-        self._task = self.shell.tasks.start(self, self.tr("Recalibrating"), work, lambda made: self._offer(*made))
-
-    def _offer(self, advice: str, model: Model) -> None:
+    def _offer(self, model: Model, advice: str) -> None:
         question = self.tr(
             "{0}\n\nRecalibrating fits the risks to your confirmed outcomes, and keeps the patients in the same order. "
             "The present version is kept, so you can roll back."

@@ -15,11 +15,12 @@ from desktop_app.clinic.history import record_patient
 from desktop_app.clinic.library import Library
 from desktop_app.clinic.model import patient_key
 from desktop_app.clinic.visit import Visit, diagnose_visit
+from desktop_app.gui.common.documents import save_result
+from desktop_app.gui.common.wording import decimal_mark, is_doubtful
 from desktop_app.gui.daily.form import InputForm
 from desktop_app.gui.daily.library_page import LibraryPage
-from desktop_app.gui.daily.printing import print_result, save_result
+from desktop_app.gui.daily.printing import print_result
 from desktop_app.gui.daily.result_card import ResultCard
-from desktop_app.gui.daily.wording import decimal_mark, is_doubtful
 from desktop_app.gui.page import Shell
 from desktop_app.gui.widgets import dialogs
 from desktop_app.gui.widgets.basics import Label, boxed, button, fill, named, row, tip

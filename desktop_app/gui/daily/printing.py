@@ -1,4 +1,4 @@
-"""One patient's result on paper or as a PDF. Both are the same page."""
+"""One patient's result on paper: the same page that is saved as a PDF."""
 
 from collections.abc import Callable
 
@@ -14,7 +14,6 @@ from desktop_app.gui.page import Page
 from desktop_app.gui.widgets import dialogs
 from desktop_app.progress import Progress
 from desktop_app.reports.printout import printout
-from desktop_app.reports.saving import save_document
 
 translate = QCoreApplication.translate
 
@@ -47,19 +46,3 @@ def print_result(page: Page, model: Model, diagnosis: Diagnosis, done: Callable[
         done()
 
     page.shell.tasks.start(page, translate("printing", "Printing"), send, sent)
-
-
-def save_result(page: Page, model: Model, diagnosis: Diagnosis, done: Callable[[], None]) -> None:
-    name = f"{model.name} {diagnosis.patient_id}"
-    kinds = [translate("printing", "PDF document (*.pdf)")]
-    if (path := dialogs.save_file(page, translate("printing", "Save the result"), name, kinds)) is None:
-        return
-
-    def saved(_: None) -> None:
-        page.shell.notify(translate("printing", "Saved {0}").format(path))
-        done()
-
-    def write(progress: Progress) -> None:
-        save_document(printout(model, diagnosis), path, progress)
-
-    page.shell.tasks.start(page, translate("printing", "Saving {0}").format(path.name), write, saved)

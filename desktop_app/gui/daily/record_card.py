@@ -7,7 +7,7 @@ from PySide6.QtGui import QKeyEvent
 
 from desktop_app.clinic.history import Record
 from desktop_app.clinic.model import Model
-from desktop_app.gui.daily.wording import share_text
+from desktop_app.gui.common.wording import share_text
 from desktop_app.gui.widgets.basics import Choice, ElidedLabel, Label, boxed, button, column, field, fill, row, set_tone
 from desktop_app.gui.widgets.panels import Card
 from desktop_app.gui.widgets.table import Table

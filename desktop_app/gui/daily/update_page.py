@@ -1,36 +1,34 @@
 """Making a new version from confirmed outcomes, and setting it against the old one before it is adopted."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from desktop_app.charts.catalogue import update_charts
 from desktop_app.clinic.cases import Confirmed, confirmed_outcomes
-from desktop_app.clinic.labelled import labelled
+from desktop_app.clinic.from_history import update_from_history
+from desktop_app.clinic.labelled_file import LabelledFile
 from desktop_app.clinic.library import Library
-from desktop_app.clinic.updating import Update, update
+from desktop_app.clinic.updating import Update
+from desktop_app.gui.common.mapping import read_labelled
+from desktop_app.gui.common.verdict_card import VerdictCard
 from desktop_app.gui.daily.library_page import LibraryPage
-from desktop_app.gui.daily.mapping import ColumnMap, read_matched
 from desktop_app.gui.page import Shell
-from desktop_app.gui.tasks import Task
-from desktop_app.gui.training.details import LazyTabs, Views
-from desktop_app.gui.training.outcome_picker import ask_outcome
-from desktop_app.gui.training.verdict_card import VerdictCard
 from desktop_app.gui.widgets import dialogs
 from desktop_app.gui.widgets.basics import Label, boxed, button, column, fill, row, scrolled
+from desktop_app.gui.widgets.lazy_tabs import LazyTabs
 from desktop_app.gui.widgets.panels import Banner, EmptyState
-from desktop_app.progress import Progress, part
+from desktop_app.gui.widgets.views import Views
+from desktop_app.progress import Progress
 from desktop_app.reports.tables import update_table
-from desktop_app.sheets import Sheet
 
 
 class UpdatePage(LibraryPage):
     def __init__(self, shell: Shell) -> None:
         super().__init__(shell, self.tr("Update"), "update")
+        self.read_file = self._read
         self.proposal: Update | None = None
         self._learned: tuple[int, ...] = ()
-        self._task: Task | None = None
         self._learn_button = button(self.tr("Learn from the history"), self._from_history, "primary")
         self._start = EmptyState(
             self.tr("Teach the model what has been confirmed since"),
@@ -60,11 +58,6 @@ class UpdatePage(LibraryPage):
             button(self.tr("Adopt the new version"), self._adopt, "primary"),
         )
 
-    def take_file(self, path: Path) -> bool:
-        if self.chosen is not None:
-            self._read(path)
-        return self.chosen is not None
-
     def unsaved(self) -> str:
         if self.proposal is None:
             return ""
@@ -74,7 +67,6 @@ class UpdatePage(LibraryPage):
         return self.proposal is not None
 
     def model_changed(self, continued: bool) -> None:
-        self.shell.tasks.cancel(self._task)
         self.shell.tasks.forget(self)
         self.proposal = None
 
@@ -89,46 +81,34 @@ class UpdatePage(LibraryPage):
     def _offer(self, confirmed: Confirmed) -> None:
         count = len(confirmed.records)
         some = self.tr("New confirmed outcomes in the history: {0:,}.").format(count)
-        none = self.tr("The history has no new confirmed outcomes. Confirm some there, or use a file of patients.")
+        none = self.tr("The history has no new confirmed outcomes.\nConfirm some there, or use a file of patients.")
         promise = self.tr("You will see old against new before anything changes.")
         self._start.text.setText(f"{some if count else none}\n{promise}")
         self._learn_button.setEnabled(count > 0)
         self.show_view(self._start)
 
     def _from_history(self) -> None:
-        chosen = self.current
-
-        def work(progress: Progress) -> tuple[Update, tuple[int, ...]]:
-            confirmed = confirmed_outcomes(Library(), chosen.id, chosen.model, part(progress, 0, 0.1))
-            return update(chosen.model, confirmed.labelled, part(progress, 0.1, 1)), confirmed.records
-
-        self._learn(work)
+        work = partial(update_from_history, Library(), self.current)
+        self.run(self.tr("Updating"), work, lambda made: self._show(*made))
 
     def _choose(self) -> None:
         if path := dialogs.open_sheet(self, self.tr("Open patients with known outcomes")):
             self._read(path)
 
     def _read(self, path: Path) -> None:
-        self.shell.tasks.cancel(self._task)
-        self._task = read_matched(self, path, self.current.id, self.current.model.profiles, self._from_sheet)
+        if self.may_discard():
+            read_labelled(self, path, self.current.id, self.current.model, self._from_file)
 
-    def _from_sheet(self, sheet: Sheet, mapping: ColumnMap) -> None:
-        chosen, model, outcome = self.current, self.current.model, None
-        if not sheet.find(model.outcome.column) and (outcome := ask_outcome(self, sheet, model.outcome)) is None:
-            return
+    def _from_file(self, file: LabelledFile) -> None:
+        chosen = self.current
 
-        def work(progress: Progress) -> tuple[Update, tuple[int, ...]]:
-            Library().remember_mapping(chosen.id, mapping)
-            table = labelled(model, sheet, mapping, outcome, progress=part(progress, 0, 0.1))
-            return update(model, table, part(progress, 0.1, 1)), ()
+        def work(progress: Progress) -> Update:
+            file.remember_mapping(Library(), chosen.id)
+            return file.update(chosen.model, progress)
 
-        self._learn(work)
+        self.run(self.tr("Updating"), work, self._show)
 
-    def _learn(self, work: Callable[[Progress], tuple[Update, tuple[int, ...]]]) -> None:
-        self.shell.tasks.cancel(self._task)
-        self._task = self.shell.tasks.start(self, self.tr("Updating"), work, lambda made: self._show(*made))
-
-    def _show(self, proposal: Update, learned: tuple[int, ...]) -> None:
+    def _show(self, proposal: Update, learned: tuple[int, ...] = ()) -> None:
         self.shell.tasks.forget(self)
         self.proposal, self._learned = proposal, learned
         self.advice.say(proposal.advice)

@@ -9,10 +9,10 @@ from desktop_app.clinic.comparison import Comparison, compare
 from desktop_app.clinic.training import Choices
 from desktop_app.gui.page import Shell
 from desktop_app.gui.tasks import Task
-from desktop_app.gui.training.details import Views
 from desktop_app.gui.widgets.basics import button
-from desktop_app.gui.widgets.panels import EmptyState
-from desktop_app.reports.tables import comparison_table
+from desktop_app.gui.widgets.panels import Banner, EmptyState
+from desktop_app.gui.widgets.views import Views
+from desktop_app.reports.tables import comparison_table, comparison_verdict
 from desktop_app.sheets import Sheet
 
 
@@ -30,6 +30,8 @@ class CompareView(QStackedWidget):
         self._waiting = EmptyState("", text, self._start, picture="results")
         self.addWidget(self._waiting)
         self.views = Views(shell, self.tr("Comparison"))
+        self.verdict = Banner()
+        self.views.body.insertWidget(0, self.verdict)
         self.addWidget(self.views)
 
     def reset(self, sheet: Sheet, choices: Choices) -> None:
@@ -58,5 +60,6 @@ class CompareView(QStackedWidget):
         self._waiting.title.setText(self.tr("Comparing…") if running else self.tr("Would another model do better?"))
 
     def _show(self, comparison: Comparison) -> None:
+        self.verdict.say(comparison_verdict(comparison))
         self.views.show_views([comparison_table(comparison), *comparison_charts(comparison)])
         self.setCurrentWidget(self.views)

@@ -11,7 +11,6 @@ from desktop_app.clinic.training import Choices, prepare
 from desktop_app.errors import PolyclinicError
 from desktop_app.gui.page import Page, Shell
 from desktop_app.gui.settings import remember_file
-from desktop_app.gui.tasks import Task
 from desktop_app.gui.training.choices_bar import ChoicesBar
 from desktop_app.gui.training.column_panel import INPUT_KINDS
 from desktop_app.gui.training.reading_dialog import ReadingDialog
@@ -39,11 +38,8 @@ class DataPage(Page):
         self.sheet: Sheet | None = None
         self._asked = ReadOptions()
         self._refused: tuple[Path, ReadOptions] | None = None
-        self._reading: Task | None = None
         self._ignored: set[str] = set()
-        self._included: dict[
-            str, str | None
-        ] = {}  # a column that is left out by default, and the outcome it was kept for
+        self._included: dict[str, str | None] = {}  # columns kept against the default, and for which outcome
         self._left_out: dict[str, str] = {}  # by the last check
         self._edits: list[Change] = []
         self.problem = Banner("", "danger", button(self.tr("Read it another way…"), self._retry, "link"))
@@ -102,10 +98,8 @@ class DataPage(Page):
             self.problem.say(self.tr("{0} was not opened. {1}").format(path.name, message), "danger")
 
         self.problem.say("")
-        self.shell.tasks.cancel(self._reading)
-        title = self.tr("Reading {0}").format(path.name)
-        self._reading = self.shell.tasks.start(
-            self, title, read, lambda read: self._opened(*read, options), failed=refused
+        self.run(
+            self.tr("Reading {0}").format(path.name), read, lambda read: self._opened(*read, options), failed=refused
         )
 
     def _opened(self, described: Described, outcome: str | None, asked: ReadOptions) -> None:

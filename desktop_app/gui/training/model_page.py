@@ -6,12 +6,12 @@ from functools import partial
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from desktop_app.clinic.model import KIND_NAMES, Model
+from desktop_app.clinic.open_model import OpenModel
 from desktop_app.clinic.subgroups import Tested
-from desktop_app.gui.model_files import write_model_file
+from desktop_app.gui.common.documents import save_report
+from desktop_app.gui.common.model_files import write_model_file
 from desktop_app.gui.page import Page, Shell
 from desktop_app.gui.training.model_tabs import ModelTabs
-from desktop_app.gui.training.open_model import OpenModel
-from desktop_app.gui.training.report_saving import save_report
 from desktop_app.gui.widgets import dialogs
 from desktop_app.gui.widgets.basics import boxed, button, menu_button, row
 

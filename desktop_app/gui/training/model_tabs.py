@@ -8,12 +8,14 @@ from desktop_app.charts.catalogue import input_charts, model_charts
 from desktop_app.charts.chart import Chart
 from desktop_app.clinic.model import Model
 from desktop_app.clinic.subgroups import Tested
+from desktop_app.gui.common.verdict_card import VerdictCard, beside
 from desktop_app.gui.page import Shell
 from desktop_app.gui.training.cutoff_card import CutoffCard
-from desktop_app.gui.training.details import ChartBrowser, LazyTabs, TableCard, Views, measure_tables
 from desktop_app.gui.training.prevalence_card import PrevalenceCard
 from desktop_app.gui.training.subgroups_view import SubgroupsView
-from desktop_app.gui.training.verdict_card import VerdictCard, beside
+from desktop_app.gui.widgets.chart_browser import ChartBrowser
+from desktop_app.gui.widgets.lazy_tabs import LazyTabs
+from desktop_app.gui.widgets.views import TableCard, Views
 from desktop_app.reports.model_tables import (
     cohort_table,
     findings_table,
@@ -22,6 +24,7 @@ from desktop_app.reports.model_tables import (
     rules_table,
     versions_table,
 )
+from desktop_app.reports.tables import screen_tables
 
 translate = QCoreApplication.translate
 
@@ -47,7 +50,7 @@ class ModelTabs(LazyTabs):
         self.origin = Views(shell, self.tr("Its data"))
         self.add(self.tr("Verdict"), beside(self.verdict, self.cutoff, self.prevalence), self._show_verdict)
         self.add(
-            self.tr("Measures"), self.measures, lambda: self.measures.show_views(measure_tables(self.model.assessment))
+            self.tr("Measures"), self.measures, lambda: self.measures.show_views(screen_tables(self.model.assessment))
         )
         self.add(self.tr("Subgroups"), self.subgroups, self._show_subgroups)
         self.add(self.tr("Charts"), self.charts, lambda: self.charts.show_charts(self.model.classes))

@@ -3,11 +3,11 @@
 from functools import partial
 from pathlib import Path
 
-from desktop_app.gui.model_files import choose_model_file, read_locked
+from desktop_app.clinic.open_model import OpenModel
+from desktop_app.gui.common.model_files import choose_model_file, read_locked
 from desktop_app.gui.page import Shell
 from desktop_app.gui.settings import remember_file
 from desktop_app.gui.training.model_page import ModelPage
-from desktop_app.gui.training.open_model import OpenModel
 from desktop_app.gui.widgets.basics import button
 from desktop_app.gui.widgets.panels import EmptyState
 

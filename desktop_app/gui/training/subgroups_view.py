@@ -10,9 +10,9 @@ from desktop_app.clinic.model import Model
 from desktop_app.clinic.subgroups import Tested, by_column
 from desktop_app.evaluation import Assessment, SubgroupResult
 from desktop_app.gui.page import Shell
-from desktop_app.gui.training.details import Views
 from desktop_app.gui.widgets.basics import Choice, Label, boxed, row
 from desktop_app.gui.widgets.panels import Banner
+from desktop_app.gui.widgets.views import Views
 from desktop_app.reports.tables import subgroups_table
 
 translate = QCoreApplication.translate

@@ -3,12 +3,11 @@
 from functools import partial
 
 from desktop_app.clinic.library import Entry, Library
+from desktop_app.clinic.open_model import OpenModel
 from desktop_app.clinic.training import Choices, Training, train
 from desktop_app.gui.page import Shell
-from desktop_app.gui.tasks import Task
 from desktop_app.gui.training.compare_view import CompareView
 from desktop_app.gui.training.model_page import ModelPage
-from desktop_app.gui.training.open_model import OpenModel
 from desktop_app.gui.training.progress_view import ProgressView
 from desktop_app.gui.widgets.basics import button
 from desktop_app.gui.widgets.panels import EmptyState
@@ -18,11 +17,10 @@ from desktop_app.sheets import Sheet
 class TrainedPage(ModelPage):
     def __init__(self, shell: Shell) -> None:
         super().__init__(shell)
-        self._task: Task | None = None
         self._learned_from: tuple[object, ...] = ()
         self.compare = CompareView(shell)
         self.tabs.add(self.tr("Compare"), self.compare, self.compare.start_once)
-        self.progress = ProgressView(shell, lambda: shell.tasks.cancel(self._task))
+        self.progress = ProgressView(shell, self.stop)
         self._empty = EmptyState(
             self.tr("No model has been trained yet"),
             self.tr("Open a spreadsheet and press Train. How good the model is will then be shown here."),
@@ -40,18 +38,15 @@ class TrainedPage(ModelPage):
         # Trying other settings on the same question replaces the last attempt without fuss.
         if (sheet.path, choices.outcome.column) != self._learned_from and not self.may_discard():
             return
-        superseded, self._task = self._task, None
-        self.shell.tasks.cancel(superseded)
-        self.progress.begin()
-        self.show_other(self.progress, self.tr("Training"), f"{choices.outcome.description} · {sheet.path.name}")
-        self._task = self.shell.tasks.start(
-            self,
+        self.run(
             self.tr("Training a model"),
             partial(train, sheet, choices),
             partial(self._trained, sheet, choices),
             stepped=self.progress.advance,
             stopped=self._stopped,
         )
+        self.progress.begin()
+        self.show_other(self.progress, self.tr("Training"), f"{choices.outcome.description} · {sheet.path.name}")
 
     def _notice_deletion(self) -> None:
         def check(entries: list[Entry]) -> None:
@@ -69,7 +64,7 @@ class TrainedPage(ModelPage):
 
     def _stopped(self) -> None:
         self._show_last()
-        if self.isVisible() and self._task is not None:
+        if self.isVisible():
             self.shell.go("data")
 
     def _trained(self, sheet: Sheet, choices: Choices, training: Training) -> None:

@@ -1,68 +1,35 @@
 """The page that tries a model on another clinic's file, and recalibrates it to those patients."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
 
 from PySide6.QtWidgets import QStackedWidget
 
-from desktop_app.clinic.labelled import labelled
+from desktop_app.clinic.labelled_file import LabelledFile
 from desktop_app.clinic.library import Entry, Library
 from desktop_app.clinic.model import Model
-from desktop_app.clinic.validation import Validation, recalibrate, validate
-from desktop_app.gui.daily.mapping import ColumnMap, ask_mapping, read_matched
-from desktop_app.gui.model_files import choose_model_file, read_locked
+from desktop_app.clinic.open_model import OpenModel
+from desktop_app.clinic.validation import Validation, recalibrate
+from desktop_app.gui.common.documents import save_report
+from desktop_app.gui.common.mapping import ask_mapping, read_labelled
+from desktop_app.gui.common.model_files import choose_model_file, read_locked
+from desktop_app.gui.common.outcome_picker import ask_outcome
 from desktop_app.gui.page import Page, Shell
-from desktop_app.gui.tasks import Task
-from desktop_app.gui.training.open_model import OpenModel
-from desktop_app.gui.training.outcome_picker import ask_outcome
-from desktop_app.gui.training.report_saving import save_report
 from desktop_app.gui.training.validation_tabs import ValidationTabs
 from desktop_app.gui.widgets import dialogs
 from desktop_app.gui.widgets.basics import Choice, button, fill, menu_button
 from desktop_app.gui.widgets.panels import Banner, EmptyState
-from desktop_app.progress import Progress, part
-from desktop_app.sheets import Outcome, Sheet
+from desktop_app.progress import Progress
 
-T = TypeVar("T")
 _FROM_A_FILE = "file"
-
-
-@dataclass(frozen=True)
-class _Source:
-    """A file of patients, and how it is matched to the model."""
-
-    sheet: Sheet
-    mapping: ColumnMap
-    outcome: Outcome | None = None  # None where the file records it as the model's own did
-    doubtful_as_missing: bool = False
-
-    def validate(self, opened: OpenModel, progress: Progress) -> Validation:
-        table = labelled(
-            opened.model,
-            self.sheet,
-            self.mapping,
-            self.outcome,
-            doubtful_as_missing=self.doubtful_as_missing,
-            progress=part(progress, 0, 0.3),
-        )
-        validation = validate(opened.model, table, part(progress, 0.3, 1))
-        self.remember_for(opened)
-        return validation
-
-    def remember_for(self, opened: OpenModel) -> None:
-        if opened.model_id is not None and self.mapping:
-            Library().remember_mapping(opened.model_id, self.mapping)
 
 
 class ValidatePage(Page):
     def __init__(self, shell: Shell) -> None:
         super().__init__(shell)
         self.opened: OpenModel | None = None
-        self._source: _Source | None = None
-        self._task: Task | None = None
+        self._source: LabelledFile | None = None
         self._entries: list[Entry] = []
         self.models = Choice(self.tr("Model to validate"))
         self.models.setMinimumContentsLength(20)
@@ -104,8 +71,7 @@ class ValidatePage(Page):
     def take_file(self, path: Path) -> bool:
         if self._has_model():
             assert self.opened is not None
-            self.shell.tasks.cancel(self._task)
-            self._task = read_matched(self, path, self.opened.model_id, self.opened.model.profiles, self._matched)
+            read_labelled(self, path, self.opened.model_id, self.opened.model, self._validate)
         return True
 
     def _list_models(self, wanted: int | None, entries: list[Entry]) -> None:
@@ -143,7 +109,7 @@ class ValidatePage(Page):
 
     def _load(self, model_id: int) -> None:
         self._use(None)
-        self._start(self.tr("Opening the model"), lambda _: OpenModel.from_library(model_id), self._use)
+        self.run(self.tr("Opening the model"), lambda _: OpenModel.from_library(model_id), self._use)
 
     def _use(self, opened: OpenModel | None) -> None:
         self.opened, self._source = opened, None
@@ -151,17 +117,13 @@ class ValidatePage(Page):
         self._clear()
 
     def _clear(self) -> None:
-        self.shell.tasks.cancel(self._task)
+        self.stop()
         self.problem.say("")
         self.set_title(self.tr("Validate"), self.tr("Try a model on patients that it has never seen."))
         self.set_commands({})
         self._file_button.setVisible(self._source is not None)
         self._report_button.hide()
         self._stack.setCurrentWidget(self._empty)
-
-    def _start(self, title: str, work: Callable[[Progress], T], done: Callable[[T], None], **options: Any) -> None:
-        self.shell.tasks.cancel(self._task)
-        self._task = self.shell.tasks.start(self, title, work, done, **options)
 
     def _has_model(self) -> bool:
         if self.opened is None:
@@ -171,14 +133,6 @@ class ValidatePage(Page):
     def _choose(self) -> None:
         if self._has_model() and (path := dialogs.open_sheet(self, self.tr("Open patients with known outcomes"))):
             self.take_file(path)
-
-    def _matched(self, sheet: Sheet, mapping: ColumnMap) -> None:
-        assert self.opened is not None
-        wanted = self.opened.model.outcome
-        if sheet.find(wanted.column):
-            self._validate(_Source(sheet, mapping))
-        elif outcome := ask_outcome(self, sheet, wanted):
-            self._validate(_Source(sheet, mapping, outcome))
 
     def _change_outcome(self) -> None:
         assert self.opened is not None and self._source is not None
@@ -198,15 +152,20 @@ class ValidatePage(Page):
         assert self._source is not None
         self._validate(replace(self._source, doubtful_as_missing=as_missing))
 
-    def _validate(self, source: _Source) -> None:
+    def _validate(self, source: LabelledFile) -> None:
         assert self.opened is not None
-        self._source = source
+        self._source, opened = source, self.opened
         self._clear()
-        work = partial(source.validate, self.opened)
-        refused = partial(self.problem.say, tone="danger")
-        self._start(self.tr("Validating"), work, partial(self._show, source), failed=refused)
 
-    def _show(self, source: _Source, validation: Validation) -> None:
+        def work(progress: Progress) -> Validation:
+            validation = source.validate(opened.model, progress)
+            source.remember_mapping(Library(), opened.model_id)
+            return validation
+
+        refused = partial(self.problem.say, tone="danger")
+        self.run(self.tr("Validating"), work, partial(self._show, source), failed=refused)
+
+    def _show(self, source: LabelledFile, validation: Validation) -> None:
         about = self.tr("Version {0}, tried on {1:,} patients of {2}")
         about = about.format(validation.model.version, validation.assessment.patients, source.sheet.path.name)
         self.set_title(self.tr("Validation of {0}").format(validation.model.name), about)
@@ -219,7 +178,7 @@ class ValidatePage(Page):
         save_report(self, self.tabs.validation.model, self.tabs.validation)
 
     def _recalibrate(self) -> None:
-        self._start(self.tr("Recalibrating"), partial(recalibrate, self.tabs.validation), self._adopt)
+        self.run(self.tr("Recalibrating"), partial(recalibrate, self.tabs.validation), self._adopt)
 
     def _adopt(self, model: Model) -> None:
         assert self.opened is not None and self._source is not None
@@ -228,15 +187,15 @@ class ValidatePage(Page):
         def save(_: Progress) -> OpenModel:
             kept = opened if opened.model_id else opened.put_in_library(model.name, note)
             saved = replace(kept, model=model).put_in_library(model.name, model.versions[-1].note)
-            source.remember_for(saved)
+            source.remember_mapping(Library(), saved.model_id)
             return saved
 
         self.tabs.recalibrate_button.setEnabled(False)
-        self._start(
+        self.run(
             self.tr("Saving {0}").format(model.name), save, self._adopted, stopped=self.tabs.renew, cancellable=False
         )
 
     def _adopted(self, saved: OpenModel) -> None:
         text = self.tr("Version {0} of “{1}” is now in use. You can roll back on the home page.")
         self.shell.notify(text.format(saved.model.version, saved.model.name))
-        self.shell.go("results", model_id=saved.model_id, renewed=True)
+        self.shell.go("saved", model_id=saved.model_id, renewed=True)

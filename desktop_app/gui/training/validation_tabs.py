@@ -9,13 +9,15 @@ from desktop_app.charts.catalogue import validation_charts
 from desktop_app.charts.chart import Chart
 from desktop_app.charts.population import population_chart
 from desktop_app.clinic.validation import Validation
+from desktop_app.gui.common.verdict_card import VerdictCard, beside
 from desktop_app.gui.page import Shell
-from desktop_app.gui.training.details import ChartBrowser, LazyTabs, Views, measure_tables
 from desktop_app.gui.training.subgroups_view import SubgroupsView
-from desktop_app.gui.training.verdict_card import VerdictCard, beside
 from desktop_app.gui.widgets.basics import Label, button
+from desktop_app.gui.widgets.chart_browser import ChartBrowser
+from desktop_app.gui.widgets.lazy_tabs import LazyTabs
 from desktop_app.gui.widgets.panels import Card
-from desktop_app.reports.tables import population_table
+from desktop_app.gui.widgets.views import Views
+from desktop_app.reports.tables import population_table, screen_tables
 
 translate = QCoreApplication.translate
 _NAMED_INPUTS = 5
@@ -67,7 +69,7 @@ class ValidationTabs(LazyTabs):
         self.population.show_views([population_chart(self.validation.shifts), population_table(self.validation)])
 
     def _show_measures(self) -> None:
-        self.measures.show_views(measure_tables(self.validation.assessment))
+        self.measures.show_views(screen_tables(self.validation.assessment))
 
     def _show_subgroups(self) -> None:
         self.subgroups.show_subgroups(self.validation.assessment, self.validation.model, self.validation)

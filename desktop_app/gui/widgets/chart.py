@@ -13,10 +13,11 @@ from desktop_app.files import write_whole
 from desktop_app.gui.page import Shell
 from desktop_app.gui.theme import theme
 from desktop_app.gui.widgets import dialogs
-from desktop_app.gui.widgets.basics import Label, button
+from desktop_app.gui.widgets.basics import Label, button, column, scrolled
 from desktop_app.gui.widgets.panels import Card
 
 _SETTLE_MS = 30
+_HEADING_HEIGHT, _SQUEEZABLE_HEIGHT = 55, 440
 _REDRAW_ON = (QEvent.Type.Resize, QEvent.Type.Show, QEvent.Type.DevicePixelRatioChange)
 
 
@@ -128,3 +129,17 @@ class ChartCard(Card):
         self.caption.setText(chart.caption if chart else "")
         self.export_button.setEnabled(chart is not None)
         self.export_button.setAccessibleName(self.tr("Export the chart: {0}").format(self.title.text()))
+
+
+class ScrolledChart(ChartCard):
+    """Gives a chart of many rows or panels the height that it needs."""
+
+    def __init__(self, shell: Shell) -> None:
+        super().__init__(shell)
+        self.body.removeWidget(self.view)
+        self.body.insertWidget(1, scrolled(column(self.view)), stretch=1)
+
+    def show_chart(self, chart: Chart | None) -> None:
+        super().show_chart(chart)
+        wanted = chart.size[1] - _HEADING_HEIGHT if chart else 0
+        self.view.setMinimumHeight(wanted if wanted > _SQUEEZABLE_HEIGHT else 0)

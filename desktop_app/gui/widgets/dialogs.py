@@ -29,7 +29,10 @@ class Form(QDialog):
         self.setWindowTitle(title)
         self.setMinimumWidth(440)
         theme().dress(self)
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+        buttons = QDialogButtonBox(self)
+        buttons.addButton(
+            translate("dialogs", "Cancel"), QDialogButtonBox.ButtonRole.RejectRole
+        )  # Qt's own has an icon
         self.accept_button = buttons.addButton(literal(verb), QDialogButtonBox.ButtonRole.AcceptRole)
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)

@@ -34,10 +34,10 @@ class TableModel(QAbstractTableModel):
         self.right: frozenset[int] = frozenset()
 
     def rowCount(self, parent: Index | None = None) -> int:
-        return len(self.order)
+        return 0 if parent is not None and parent.isValid() else len(self.order)  # a cell has no children
 
     def columnCount(self, parent: Index | None = None) -> int:
-        return len(self.headers)
+        return 0 if parent is not None and parent.isValid() else len(self.headers)
 
     def data(self, index: Index, role: int = _DISPLAY) -> Any:
         if role == _DISPLAY:

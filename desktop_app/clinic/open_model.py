@@ -1,4 +1,4 @@
-"""A model on a page, and where it is kept."""
+"""A model that the user is looking over and may change, and where it is kept."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -50,7 +50,7 @@ class OpenModel:
 
 
 def _same(one: Model, other: Model | None) -> bool:
-    """Of a model and one made from it on a page."""
+    """Of a model and one made from it by another cut-off, prevalence or version."""
     return other is not None and all(
         getattr(one, part) == getattr(other, part) for part in ("cutoff", "cutoff_rule", "shares", "versions")
     )

@@ -45,8 +45,11 @@ class OutcomePicker(QWidget):
             raise PolyclinicError(self.tr("Choose the column that says who turned out to be sick."))
         if self._is_cut():
             if (cut := _number(self.cut.text())) is None:
-                text = self.tr("“{0}” is a measurement. Type the value at which sick begins.")
-                raise PolyclinicError(text.format(column.name))
+                measured = self.tr("“{0}” is a measurement. Type the value at which sick begins.")
+                coded = self.tr(
+                    "“{0}” holds a few numbers. Type where sick begins, or choose “Each is its own diagnosis”."
+                )
+                raise PolyclinicError((coded if _may_be_codes(column) else measured).format(column.name))
             return choose_outcome(sheet, column.name, cut=cut, below=self.sick.value)
         if column.levels and self.sick.value is None:
             raise PolyclinicError(self.tr("Choose which answer in “{0}” means sick.").format(column.name))
@@ -74,8 +77,9 @@ class OutcomePicker(QWidget):
             self.sick.offer(())
         elif column.kind == "numeric":
             sides: list[tuple[str, object]] = [(self.tr("At or above"), False), (self.tr("Below"), True)]
-            may_be_codes = len(set(column.values[~column.gaps][:1000].tolist())) <= _MOST_CODES
-            self.sick.offer([*sides, (self.tr("Tell all apart"), _EACH_ITS_OWN)] if may_be_codes else sides)
+            self.sick.offer(
+                [*sides, (self.tr("Each is its own diagnosis"), _EACH_ITS_OWN)] if _may_be_codes(column) else sides
+            )
             self.sick.select(False)
         else:
             positive = suggest_positive(column)
@@ -88,7 +92,10 @@ class OutcomePicker(QWidget):
     def _offer_levels(self, column: Column, chosen: tuple[str, ...] | None) -> None:
         options: list[tuple[str, object]] = [(level, (level,)) for level in column.levels]
         if len(column.levels) > 2:
-            options[:0] = [(self.tr("Tell all apart"), _EACH_ITS_OWN), (self.tr("Several answers…"), _SEVERAL)]
+            options[:0] = [
+                (self.tr("Each is its own diagnosis"), _EACH_ITS_OWN),
+                (self.tr("Several answers…"), _SEVERAL),
+            ]
             chosen = chosen or _EACH_ITS_OWN
         if chosen and len(chosen) > 1:
             options.insert(0, (", ".join(chosen), chosen))
@@ -135,6 +142,10 @@ def ask_outcome(parent: QWidget, sheet: Sheet, wanted: Outcome) -> Outcome | Non
     picker.changed.connect(check)
     check()
     return picker.outcome() if dialogs.run(form) else None
+
+
+def _may_be_codes(column: Column) -> bool:
+    return len(set(column.values[~column.gaps][:1000].tolist())) <= _MOST_CODES
 
 
 def _number(text: str) -> float | None:

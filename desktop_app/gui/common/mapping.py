@@ -7,10 +7,12 @@ import numpy as np
 from PySide6.QtCore import QCoreApplication, Qt
 from PySide6.QtWidgets import QGridLayout, QWidget
 
+from desktop_app.clinic.labelled_file import LabelledFile
 from desktop_app.clinic.library import Library
-from desktop_app.gui.daily.wording import caption, usual_range
+from desktop_app.clinic.model import Model
+from desktop_app.gui.common.outcome_picker import ask_outcome
+from desktop_app.gui.common.wording import caption, usual_range
 from desktop_app.gui.page import Page
-from desktop_app.gui.tasks import Task
 from desktop_app.gui.widgets import dialogs
 from desktop_app.gui.widgets.basics import Choice, ElidedLabel, Label, button, column, row, scrolled, set_tone
 from desktop_app.progress import Progress
@@ -129,7 +131,7 @@ def read_matched(
     model_id: int | None,
     profiles: Sequence[InputProfile],
     done: Callable[[Sheet, ColumnMap], object],
-) -> Task:
+) -> None:
     """Read a file of patients, and ask about the columns that the library does not remember for this model."""
 
     def read(progress: Progress) -> tuple[Sheet, ColumnMap]:
@@ -141,4 +143,18 @@ def read_matched(
             done(sheet, mapping)
 
     title = translate("mapping", "Reading {0}").format(path.name)
-    return page.shell.tasks.start(page, title, read, lambda found: match(*found))
+    page.run(title, read, lambda found: match(*found))
+
+
+def read_labelled(
+    page: Page, path: Path, model_id: int | None, model: Model, done: Callable[[LabelledFile], object]
+) -> None:
+    """Read a file of patients with their outcomes, and ask where those are unless the column has the same name."""
+
+    def matched(sheet: Sheet, mapping: ColumnMap) -> None:
+        if sheet.find(model.outcome.column):
+            done(LabelledFile(sheet, mapping))
+        elif outcome := ask_outcome(page, sheet, model.outcome):
+            done(LabelledFile(sheet, mapping, outcome))
+
+    read_matched(page, path, model_id, model.profiles, matched)

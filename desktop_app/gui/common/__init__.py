@@ -1,0 +1,1 @@
+"""What the everyday pages and the training pages both need."""
