@@ -2,7 +2,8 @@
 
 import math
 
-from desktop_app.evaluation import Estimate, percent
+from desktop_app.evaluation import Estimate
+from desktop_app.wording import percent
 
 UNKNOWN = "–"
 

@@ -14,11 +14,11 @@ from desktop_app.evaluation import (
     ClassResult,
     calibration_curve,
     decision_curve,
-    percent,
     precision_recall_curve,
     risk_distributions,
     roc_curve,
 )
+from desktop_app.wording import percent
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

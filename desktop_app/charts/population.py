@@ -9,7 +9,7 @@ from desktop_app.charts.chart import Chart
 from desktop_app.charts.guides import Scale, dot_style
 from desktop_app.charts.rows import height_for, rows_shown
 from desktop_app.clinic.population import NOTABLE, InputShift
-from desktop_app.evaluation import percent
+from desktop_app.wording import percent
 
 if TYPE_CHECKING:
     from desktop_app.charts.canvas import Canvas

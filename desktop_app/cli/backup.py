@@ -4,7 +4,7 @@ from desktop_app.cli.console import Answer
 from desktop_app.cli.passphrases import passphrase
 from desktop_app.clinic.backup import NEEDS_PASSPHRASE, back_up
 from desktop_app.clinic.library import Library
-from desktop_app.evaluation import counted
+from desktop_app.wording import counted
 
 
 def run(args: Namespace) -> Answer:

@@ -10,9 +10,9 @@ from desktop_app.clinic.diagnosis import Diagnoses, diagnose_list
 from desktop_app.clinic.model import Model, patient_key
 from desktop_app.clinic.recall import check_recall_path, export_recall_list
 from desktop_app.errors import PolyclinicError
-from desktop_app.evaluation import counted, percent
 from desktop_app.reports.document import Table
 from desktop_app.sheets import Sheet, match_patients
+from desktop_app.wording import counted, percent
 
 
 def run(args: Namespace) -> Answer:
@@ -97,6 +97,6 @@ def _summary(diagnoses: Diagnoses) -> str:
         f"{counted(len(diagnoses), 'patient')}: {', '.join(counts)}.",
         f"Model: {model.name} ({model.outcome.description}), version {model.version}.",
     ]
-    if model.assessment.verdict.grade == "chance":
+    if model.assessment.verdict.is_doubtful:
         lines.append(f"Warning: {model.assessment.verdict.headline}")
     return "\n".join(lines)

@@ -6,7 +6,7 @@ from desktop_app.clinic.backup import restore
 from desktop_app.clinic.database import DamagedLibrary
 from desktop_app.clinic.library import Library
 from desktop_app.errors import PolyclinicError
-from desktop_app.evaluation import counted
+from desktop_app.wording import counted
 
 
 def run(args: Namespace) -> Answer:

@@ -11,9 +11,10 @@ from desktop_app.clinic.model import checked_shares
 from desktop_app.clinic.model_file import NEEDS_PASSPHRASE, check_model_path, save_model
 from desktop_app.clinic.subgroups import by_column, subgroup_column
 from desktop_app.clinic.training import train
-from desktop_app.evaluation import CutoffRule, counted
+from desktop_app.evaluation import CutoffRule
 from desktop_app.reports.model_tables import left_out_table
 from desktop_app.sheets import Outcome, Sheet
+from desktop_app.wording import counted
 
 
 def run(args: Namespace) -> Answer:

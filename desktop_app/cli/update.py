@@ -7,8 +7,8 @@ from desktop_app.cli.passphrases import open_model
 from desktop_app.cli.results import model_data, save_changed, save_charts
 from desktop_app.clinic.model_file import check_model_path
 from desktop_app.clinic.updating import update
-from desktop_app.evaluation import counted
 from desktop_app.reports.tables import update_table
+from desktop_app.wording import counted
 
 
 def run(args: Namespace) -> Answer:

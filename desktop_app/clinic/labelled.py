@@ -10,9 +10,10 @@ from desktop_app.clinic.fingerprints import arrival_keys, fingerprints, learned_
 from desktop_app.clinic.model import Model, patient_key
 from desktop_app.clinic.provenance import Action, Version, now
 from desktop_app.errors import PolyclinicError
-from desktop_app.evaluation import Confirmation, counted, risks_of
+from desktop_app.evaluation import Confirmation, risks_of
 from desktop_app.progress import Progress, silent
 from desktop_app.sheets import Outcome, Sheet, match_patients, patient_groups, read_outcome
+from desktop_app.wording import counted
 
 
 @dataclass(frozen=True, eq=False)

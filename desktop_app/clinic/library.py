@@ -12,7 +12,6 @@ from desktop_app.clinic.model import Model
 from desktop_app.clinic.model_file import from_bytes, load_model, save_model, to_bytes
 from desktop_app.errors import PolyclinicError
 from desktop_app.files import data_folder
-from desktop_app.models.neurofuzzy import NeuroFuzzy
 from desktop_app.sheets.headers import find_name
 
 _ENTRIES = """
@@ -102,7 +101,7 @@ class Library:
         with self.writing() as db:
             parent = stored_model(db, model_id, base.version)
             known = {record for (record,) in db.execute("SELECT id FROM diagnoses WHERE model = ?", (model_id,))}
-            if _remembered(base) > _remembered(parent) or not known.issuperset(learned):
+            if base.patients_held > parent.patients_held or not known.issuperset(learned):
                 raise PolyclinicError("A patient was erased while this version was being made. Make it again.")
             (number,) = db.execute("SELECT max(number) + 1 FROM versions WHERE model = ?", (model_id,)).fetchone()
             versions = (*model.versions[:-1], replace(model.versions[-1], number=number))
@@ -194,10 +193,6 @@ def _entry(
     model_id: int, name: str, condition: str, kind: str, version: int, count: int, saved: str, size: int, auc: float
 ) -> Entry:
     return Entry(model_id, name, condition, kind, version, count, local_time(saved), size, auc)
-
-
-def _remembered(model: Model) -> int:
-    return model.predictor.patients if isinstance(model.predictor, NeuroFuzzy) else 0
 
 
 def _checked(name: str) -> str:

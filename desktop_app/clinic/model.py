@@ -190,6 +190,10 @@ class Model:
     def holds_patients(self) -> bool:
         return isinstance(self.predictor, NeuroFuzzy)
 
+    @property
+    def patients_held(self) -> int:
+        return self.predictor.patients if isinstance(self.predictor, NeuroFuzzy) else 0
+
     def knows(self, patient_id: str) -> bool:
         key = patient_key(patient_id)
         return bool(key) and isinstance(self.predictor, NeuroFuzzy) and self.predictor.knows(key)

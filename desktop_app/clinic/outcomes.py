@@ -9,7 +9,8 @@ from desktop_app.clinic.model import patient_key
 from desktop_app.errors import PolyclinicError
 from desktop_app.progress import Progress, Step, silent
 from desktop_app.sheets import Sheet, read_outcome, read_typed_outcome
-from desktop_app.sheets.findings import counted, quoted
+from desktop_app.sheets.findings import quoted
+from desktop_app.wording import counted
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from desktop_app.clinic.model import Model
-from desktop_app.evaluation import percent
 from desktop_app.sheets import InputProfile
+from desktop_app.wording import percent
 
 NOTABLE = 0.25  # standard deviations
 NOTABLE_GAPS = 0.2  # change in the share missing

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from desktop_app.clinic.library import Entry, Library
 from desktop_app.clinic.model import Model
 from desktop_app.errors import PolyclinicError
-from desktop_app.models.neurofuzzy import NeuroFuzzy
 
 
 @dataclass(frozen=True)
@@ -28,8 +27,7 @@ class InUse:
     @property
     def state(self) -> tuple[Entry, int]:
         """Differs if the risks could. Erasing a patient changes a PNFS model without making a new version."""
-        predictor = self.model.predictor
-        return self.entry, predictor.patients if isinstance(predictor, NeuroFuzzy) else 0
+        return self.entry, self.model.patients_held
 
 
 def summaries(library: Library) -> list[Summary]:
@@ -51,4 +49,4 @@ def _summary(library: Library, entry: Entry) -> Summary:
         return Summary(entry, str(error))
     verdict = model.assessment.verdict
     counts = " ".join(verdict.sentences[: 1 if model.cutoff is None else 2])
-    return Summary(entry, verdict.headline, counts, verdict.grade == "chance" or verdict.too_small)
+    return Summary(entry, verdict.headline, counts, verdict.is_doubtful)

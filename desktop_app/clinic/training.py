@@ -15,13 +15,14 @@ from desktop_app.clinic.provenance import CohortSummary, LeftOut, Version, now
 from desktop_app.clinic.recalibration import Recalibration
 from desktop_app.clinic.subgroups import Tested, sex_and_age
 from desktop_app.errors import PolyclinicError
-from desktop_app.evaluation import class_patients, counted, evaluate, learn_and_cross_validate
+from desktop_app.evaluation import class_patients, evaluate, learn_and_cross_validate
 from desktop_app.models.holdout import FOLDS
 from desktop_app.models.kinds import KINDS
 from desktop_app.models.patients import FEWEST
 from desktop_app.models.predictor import Predictor
 from desktop_app.progress import Progress, Step, part, silent
 from desktop_app.sheets import Cohort, Outcome, Sheet, prepare_cohort, suggest_positive
+from desktop_app.wording import counted
 
 DESIGN = (
     f"Measured by {FOLDS}-fold cross-validation: each patient was scored by a model, and a default cut-off, "

@@ -19,7 +19,6 @@ from desktop_app.evaluation import (
     HeldOut,
     assess,
     class_patients,
-    counted,
     evaluate,
     learn_and_cross_validate,
     paired_differences,
@@ -28,6 +27,7 @@ from desktop_app.models.hybrid import Hybrid
 from desktop_app.models.neurofuzzy import NeuroFuzzy
 from desktop_app.models.patients import FEWEST
 from desktop_app.progress import Progress, Step, part, silent
+from desktop_app.wording import counted
 
 PRIOR_ROWS = 100  # new rows that it takes to move a recalibration half-way
 FEWEST_TO_MEASURE = 60  # new patients of each class, for their figures to replace the stored ones

@@ -19,12 +19,11 @@ from desktop_app.evaluation import (
     calibration_faults,
     class_patients,
     class_shares,
-    counted,
     evaluate,
     learn_and_cross_validate,
-    percent,
 )
 from desktop_app.progress import Progress, Step, part, silent
+from desktop_app.wording import counted, percent
 
 FEWEST_TO_RECALIBRATE = 10  # patients of each class
 PRIOR_ROWS = 1  # just enough to keep the slope finite where the classes do not overlap

@@ -39,7 +39,6 @@ from desktop_app.evaluation.stored import (
     require_shares,
 )
 from desktop_app.evaluation.verdict import calibration_faults
-from desktop_app.evaluation.wording import counted, percent
 
 __all__ = [
     "FEWEST_IN_SUBGROUP",
@@ -68,7 +67,6 @@ __all__ = [
     "calibration_faults",
     "class_patients",
     "class_shares",
-    "counted",
     "cross_validate",
     "decide",
     "decision_curve",
@@ -77,7 +75,6 @@ __all__ = [
     "log_risks",
     "odds_ratio",
     "paired_differences",
-    "percent",
     "precision_recall_curve",
     "proportion",
     "require_cutoff",

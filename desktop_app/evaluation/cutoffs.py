@@ -5,7 +5,7 @@ from typing import Literal
 
 from desktop_app.errors import PolyclinicError
 from desktop_app.evaluation.bins import RiskBins
-from desktop_app.evaluation.wording import percent
+from desktop_app.wording import percent
 
 MOST_COST = 1e6
 

@@ -42,6 +42,10 @@ class Verdict:
     warnings: tuple[str, ...]
     too_small: bool
 
+    @property
+    def is_doubtful(self) -> bool:
+        return self.grade == "chance" or self.too_small
+
 
 @dataclass(frozen=True, eq=False)
 class Assessment:

@@ -7,7 +7,7 @@ import numpy as np
 from desktop_app.evaluation.estimates import Estimate
 from desktop_app.evaluation.results import ClassResult, Grade, SubgroupResult, Verdict
 from desktop_app.evaluation.stored import Evaluation
-from desktop_app.evaluation.wording import counted, percent
+from desktop_app.wording import counted, percent
 
 GRADES: tuple[tuple[float, Grade, str], ...] = (
     (0.9, "excellent", "very well"),

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from desktop_app.charts.numbers import number, times
-from desktop_app.evaluation import counted, percent
 from desktop_app.reports.document import Table
 from desktop_app.reports.wording import listed
+from desktop_app.wording import counted, percent
 
 if TYPE_CHECKING:
     from desktop_app.clinic.model import Model

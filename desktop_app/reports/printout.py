@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 from desktop_app.charts.numbers import percents_apart
 from desktop_app.charts.patients import reasons_chart, risk_chart
-from desktop_app.evaluation import counted, percent
 from desktop_app.reports.document import Block, Document, Figures, Section, Table, Text
 from desktop_app.reports.wording import NOT_A_DEVICE, clipped, listed
+from desktop_app.wording import counted, percent
 
 if TYPE_CHECKING:
     from desktop_app.clinic.diagnosis import Diagnosis
@@ -50,7 +50,7 @@ def _result(model: Model, diagnosis: Diagnosis) -> Iterator[Block]:
 
 def _warnings(model: Model, diagnosis: Diagnosis) -> Iterator[Block]:
     verdict, warnings = model.assessment.verdict, diagnosis.warnings
-    if verdict.grade == "chance" or verdict.too_small:
+    if verdict.is_doubtful:
         yield Text(verdict.headline, "warning")
     yield from (Text(clipped(warning, 300), "warning") for warning in warnings[:MOST_WARNINGS])
     if len(warnings) > MOST_WARNINGS:

@@ -9,12 +9,13 @@ import pandas as pd
 from desktop_app.errors import PolyclinicError
 from desktop_app.progress import Progress, Step, silent
 from desktop_app.sheets.column import Column, gaps_in
-from desktop_app.sheets.findings import Finding, counted
+from desktop_app.sheets.findings import Finding
 from desktop_app.sheets.interpreting import check_usable
 from desktop_app.sheets.outcome import Outcome, read_outcome
 from desktop_app.sheets.profile import InputProfile, profile_input
 from desktop_app.sheets.restating import restates, uneven_gaps
 from desktop_app.sheets.sheet import Sheet, patient_groups
+from desktop_app.wording import counted
 
 _NEVER_INPUTS = {"id": "It is an ID or a name.", "date": "It is a date.", "text": "It is free text."}
 

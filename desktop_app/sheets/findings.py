@@ -6,6 +6,8 @@ from itertools import islice
 
 import numpy as np
 
+from desktop_app.wording import counted
+
 SMALLEST_GROUP = 5  # nothing that is stored describes fewer patients
 
 TOPICS = {
@@ -74,10 +76,6 @@ class Finding:
         if not len(self.rows):
             return self
         return replace(self, message=f"{self.message} See {row_list(row_numbers[self.rows])}.")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def row_list(numbers: np.ndarray) -> str:

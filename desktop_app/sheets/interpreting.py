@@ -9,11 +9,12 @@ from desktop_app.errors import PolyclinicError
 from desktop_app.sheets.cells import UNSAVED_FORMULA, Cells, number_text
 from desktop_app.sheets.column import LEVEL_KINDS, Column, Kind
 from desktop_app.sheets.dates import read_dates
-from desktop_app.sheets.findings import Finding, counted, quoted
+from desktop_app.sheets.findings import Finding, quoted
 from desktop_app.sheets.levels import read_levels
 from desktop_app.sheets.numbers import Marks, Numbers, NumberScan, holds_pairs
 from desktop_app.sheets.plausibility import Plausible, judge, quantile, sorted_sample
 from desktop_app.sheets.words import NO, fold, is_missing
+from desktop_app.wording import counted
 
 _UNLESS_KEPT = "Training treats such values as missing, unless you choose to keep them."
 

@@ -13,7 +13,7 @@ from desktop_app.progress import Progress, Step, part, silent
 from desktop_app.sheets.alignment import check_alignment
 from desktop_app.sheets.cells import UNSAVED_FORMULA, Cells
 from desktop_app.sheets.column import Column
-from desktop_app.sheets.findings import Finding, counted, quoted, row_list
+from desktop_app.sheets.findings import Finding, quoted, row_list
 from desktop_app.sheets.formats.grid import Grid, ReadOptions
 from desktop_app.sheets.formats.opening import read_grid
 from desktop_app.sheets.interpreting import read_column
@@ -23,6 +23,7 @@ from desktop_app.sheets.numbers import Marks, file_decimal
 from desktop_app.sheets.patient_rows import find_patients
 from desktop_app.sheets.sheet import Sheet
 from desktop_app.sheets.threads import for_each
+from desktop_app.wording import counted
 
 
 def read_sheet(path: str | Path, options: ReadOptions = ReadOptions(), progress: Progress = silent) -> Sheet:  # noqa: B008

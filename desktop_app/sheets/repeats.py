@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from desktop_app.sheets.column import Column
-from desktop_app.sheets.findings import Finding, counted
+from desktop_app.sheets.findings import Finding
 from desktop_app.sheets.words import UNDECIDED
+from desktop_app.wording import counted
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _COINCIDENCE = 0.02

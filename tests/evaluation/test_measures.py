@@ -16,9 +16,9 @@ from desktop_app.evaluation import (
     decide,
     evaluate,
     paired_differences,
-    percent,
     proportion,
 )
+from desktop_app.wording import percent
 
 CLASSES = ("no", "yes")
 

@@ -6,8 +6,9 @@ from PySide6.QtCore import QCoreApplication, QDate, QLocale
 
 from desktop_app.charts.numbers import UNKNOWN
 from desktop_app.clinic.diagnosis import Diagnoses
-from desktop_app.evaluation import Verdict, percent
+from desktop_app.evaluation import Verdict
 from desktop_app.sheets import InputProfile
+from desktop_app.wording import percent
 
 translate = QCoreApplication.translate
 

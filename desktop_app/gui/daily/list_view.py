@@ -10,13 +10,13 @@ from desktop_app.charts.numbers import percents_apart
 from desktop_app.charts.patients import list_chart
 from desktop_app.clinic.diagnosis import NO_RESULT, Diagnoses
 from desktop_app.clinic.selection import Added, Selection, notes, select_rows
-from desktop_app.evaluation import percent
 from desktop_app.gui.common.wording import local, patient_name, result_text
 from desktop_app.gui.page import Shell
 from desktop_app.gui.widgets.basics import Choice, ElidedLabel, Label, Tone, boxed, button, column, named, row, scrolled
 from desktop_app.gui.widgets.chart import ChartCard
 from desktop_app.gui.widgets.panels import Card
 from desktop_app.gui.widgets.table import Table
+from desktop_app.wording import percent
 
 _ADDED: tuple[Added, ...] = ("id", "risk", "result", "notes")
 _RISK, _RESULT, _NOTES = 1, 2, 3

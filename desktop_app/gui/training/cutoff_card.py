@@ -7,9 +7,10 @@ from PySide6.QtCore import QCoreApplication, QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QDoubleSpinBox, QSizePolicy, QSlider
 
 from desktop_app.clinic.model import Model
-from desktop_app.evaluation import CutoffRule, percent
+from desktop_app.evaluation import CutoffRule
 from desktop_app.gui.widgets.basics import Choice, Label, field, named, row
 from desktop_app.gui.widgets.panels import Card, Stat
+from desktop_app.wording import percent
 
 translate = QCoreApplication.translate
 

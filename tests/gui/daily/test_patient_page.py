@@ -12,10 +12,11 @@ from desktop_app.clinic.diagnosis import UNUSUAL, diagnose_patient
 from desktop_app.clinic.history import search
 from desktop_app.clinic.library import Library
 from desktop_app.clinic.training import Choices, train
-from desktop_app.evaluation import CutoffRule, percent
+from desktop_app.evaluation import CutoffRule
 from desktop_app.gui.daily import patient_page, printing
 from desktop_app.gui.daily.form import InputForm
 from desktop_app.sheets import choose_outcome, read_sheet
+from desktop_app.wording import percent
 
 
 @pytest.fixture

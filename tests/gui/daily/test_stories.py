@@ -7,8 +7,8 @@ import pytest
 
 from desktop_app.clinic.library import Library
 from desktop_app.clinic.model_file import save_model
-from desktop_app.evaluation import percent
 from desktop_app.gui.training.cutoff_card import STOPS
+from desktop_app.wording import percent
 
 
 def visit(user, name):
