@@ -24,7 +24,7 @@ def installed(kind, target, scratch, screen):
     assert hashlib.sha256(target.installer.read_bytes()).hexdigest() == checksum
     machine = kind(scratch.mktemp(kind.name), screen.display)
     done = machine.install()
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == 0 and machine.menu_entry.exists(), done.stderr
     write_workbook("example-synthetic-clinic.csv", machine.home / SHEET, {"Age": "Вік 年龄"})
     write_workbook("example-synthetic-new-patients.csv", machine.home / NEW, {"Age": "Вік 年龄"})
     machine.trained = machine.ask("train", SHEET, "--outcome", "Diabetes", "-o", MODEL)

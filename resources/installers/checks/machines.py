@@ -2,14 +2,23 @@
 
 import json
 import os
+import shlex
 import shutil
 import subprocess
+from pathlib import Path
 
-from recipe.target import CACHE, LINUX, WINDOWS
+from recipe.target import CACHE, LINUX, WINDOWS, run
 
 USER = "Лікар Zoë"
 MODEL, SHEET, NEW = "модель é.polyclinic", "база 2024.xlsx", "нові.xlsx"
-SECONDS = 1200
+SECONDS = 300
+UNAWARE = """
+import sys
+if sys.executable.endswith("Polyclinic.exe"):
+    assert sys.stdout is None
+    from PySide6.QtGui import QGuiApplication
+    QGuiApplication.setDesktopSettingsAware(False)
+"""
 
 
 class Machine:
@@ -18,16 +27,12 @@ class Machine:
     def command(self, *words):
         raise NotImplementedError
 
-    def start(self, *words, **streams):
-        return subprocess.Popen(self.command(*words), cwd=self.home, stdin=subprocess.DEVNULL, **streams)
+    def start(self, *words):
+        return subprocess.Popen(self.command(*words), cwd=self.home, stdin=subprocess.DEVNULL)
 
     def run(self, *words):
-        # Through files, because Wine's services would hold a pipe open.
-        output, errors = self.home.with_name("stdout"), self.home.with_name("stderr")
-        with output.open("wb") as out, errors.open("wb") as err:
-            status = self.start(*words, stdout=out, stderr=err).wait(SECONDS)
-        texts = (file.read_text("utf-8", "replace") for file in (output, errors))
-        return subprocess.CompletedProcess(words, status, *texts)
+        streams = {"input": "", "capture_output": True, "encoding": "utf-8", "errors": "replace"}
+        return subprocess.run(self.command(*words), cwd=self.home, timeout=SECONDS, **streams)
 
     def succeed(self, *words):
         done = self.run(*words)
@@ -43,7 +48,6 @@ class Debian(Machine):
 
     name = "linux"
     polyclinic = "polyclinic"
-    window = "polyclinic"
     python = ".local/lib/polyclinic/runtime/bin/python3.11"
 
     def __init__(self, scratch, display):
@@ -65,6 +69,11 @@ class Debian(Machine):
         home = f"/home/{USER}"
         variables = (f"HOME={home}", f"PATH={home}/.local/bin:/usr/bin:/bin", f"DISPLAY={self.display}", "LANG=C.UTF-8")
         return ["chroot", "--userspec=1000:1000", self.root, "env", "-i", f"--chdir={home}", *variables, *words]
+
+    def open_window(self, *files):
+        """By the desktop entry's command."""
+        words = shlex.split(self.menu_entry.read_text("utf-8").partition("\nExec=")[2])
+        return self.start(*words[: words.index("%f")], *files)
 
     def install(self):
         return self.run("polyclinic/install")
@@ -93,13 +102,26 @@ class Wine(Machine):
         self.variables += ("PATH=/usr/bin:/bin", "LANG=C.UTF-8", "WINEDEBUG=-all")
         self.variables += ("WINEDLLOVERRIDES=mscoree,mshtml,winemenubuilder.exe=;ucrtbase=n,b",)
         self.home.mkdir(parents=True)
-        self.succeed("winecfg", "/v", "win10")
-        # NumPy needs functions that Wine's C library lacks. Windows has Microsoft's own.
-        shutil.copy(WINDOWS.prefix / "ucrtbase.dll", prefix / "drive_c" / "windows" / "system32")
+        # Wine's services start here and stay. Started by a later command, they would hold its pipes open.
+        subprocess.run(["env", "-i", *self.variables, "wineserver", "--persistent"], check=True)
+        assert self.start("winecfg", "/v", "win10").wait(SECONDS) == 0
+        # Two parts of Windows that Wine 8 lacks: the whole of Microsoft's C library, and one function of another.
+        system = prefix / "drive_c" / "windows" / "system32"
+        shutil.copy(WINDOWS.prefix / "ucrtbase.dll", system)
+        source = Path(__file__).with_name("bcryptprimitives.c")
+        run(WINDOWS.tool("gcc"), "-shared", source, "-o", system / "bcryptprimitives.dll")
         shutil.copy(WINDOWS.installer, self.home)
 
     def command(self, *words):
         return ["env", "-i", *self.variables, "wine", *words]
+
+    def open_window(self, *files):
+        """As Explorer does, with no stdout. A model file goes by its association."""
+        # Qt would ask Wine 8 for the desktop's colours, and crash without an answer.
+        (self.packages / "sitecustomize.py").write_text(UNAWARE)
+        with (self.program / "runtime" / "python311._pth").open("a") as paths:
+            paths.write("\nimport site")
+        return self.start("start", "/wait", *(files if files == (MODEL,) else (self.window, *files)))
 
     def install(self, *options):
         return self.run(WINDOWS.installer.name, "/S", *options)

@@ -2,7 +2,6 @@
 
 import shutil
 import socket
-import subprocess
 
 import pytest
 from checks.machines import MODEL, NEW, SHEET
@@ -31,9 +30,22 @@ def test_the_core_has_every_instruction_set_and_threads_that_can_be_limited(mach
 
 
 def test_the_wait_policy_reaches_openmp(machine):
-    script = "import os; os.environ['OMP_DISPLAY_ENV'] = 'verbose'; import desktop_app.core"
+    script = (
+        "import os, subprocess, sys; os.environ['OMP_DISPLAY_ENV'] = 'verbose';"
+        "subprocess.run([sys.executable, '-I', '-c', 'import desktop_app.core'], stderr=sys.stderr)"
+    )
     shown = machine.run(machine.python, "-I", "-c", script).stderr
     assert "GOMP_SPINCOUNT = '0'" in shown, shown
+
+
+def test_threads_that_have_used_openmp_can_end(machine):
+    script = (
+        "import numpy, threading; from desktop_app import core; points = numpy.ones((2000, 50))\n"
+        "for _ in range(30):"
+        " thread = threading.Thread(target=core.gaussian_units, args=(points, points)); thread.start(); thread.join()"
+    )
+    done = machine.run(machine.python, "-I", "-X", "faulthandler", "-c", script)
+    assert (done.returncode, done.stderr) == (0, "")
 
 
 def test_pruning_left_what_every_module_imports(machine):
@@ -81,7 +93,7 @@ def test_the_help_example_and_licences_are_there(machine):
 @pytest.mark.parametrize("view", ["home", "sheet", "model"])
 def test_the_window_opens_and_closes(machine, screen, view):
     files = {"home": (), "sheet": (SHEET,), "model": (MODEL,)}[view]
-    program = machine.start(machine.window, *files, stdout=subprocess.DEVNULL)
+    program = machine.open_window(*files)
     screen.wait_for(program, "Polyclinic")
     assert len(screen.photograph(f"{machine.name}-{view}").getcolors(1 << 24)) > 200
     assert len(screen.windows("Polyclinic")) == 1, "A dialog or a console is open."

@@ -1,7 +1,5 @@
 """Upgrading and uninstalling. These run last, because they leave nothing installed."""
 
-import subprocess
-
 from checks.machines import MODEL
 
 LONG_PATH = ";".join(rf"%SystemDrive%\tools\{number}" for number in range(200))
@@ -17,7 +15,7 @@ def library(machine, action):
 
 
 def test_an_open_program_is_neither_replaced_nor_removed(machine, screen):
-    program = machine.start(machine.window, stdout=subprocess.DEVNULL)
+    program = machine.open_window()
     screen.wait_for(program, "Polyclinic")
     assert machine.install().returncode and machine.uninstall().returncode
     screen.press("Polyclinic", "ctrl+q")

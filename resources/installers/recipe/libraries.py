@@ -12,29 +12,24 @@ _BINARY = re.compile(r".*\.(dll|exe|pyd|so(\.\d+)*)|python3\.\d+")
 
 
 def gather_libraries(target: Target, runtime: Path, spare_qt: Path) -> None:
-    """Copy in each library that something in `runtime` loads: from conda, or failing that from the rest of Qt."""
+    """Copy in OpenMP and each library that something in `runtime` loads, from the pinned ones or the rest of Qt."""
     qt = runtime / target.packages / "PySide6"
     offered = {file.name.lower(): (file, qt / file.relative_to(spare_qt)) for file in _binaries(spare_qt)}
-    offered |= {file.name.lower(): (file, runtime / target.libraries / file.name) for file in _binaries(target.prefix)}
-    waiting = _binaries(runtime)
+    for folder in (target.prefix, *target.compiler_libraries):
+        offered |= {file.name.lower(): (file, runtime / target.libraries / file.name) for file in _binaries(folder)}
+    binaries = _binaries(runtime)
     # A wheel's private copy of a pinned library is found by that wheel alone.
-    present = {file.name.lower() for file in waiting} - offered.keys()
-    missing = []
-    while waiting:
-        binary = waiting.pop()
-        for name in re.findall(r"(?:NEEDED|DLL Name:)\s+(\S+)", _headers(target, binary)):
-            name = name.lower()
-            if name in present or re.fullmatch(target.provided, name):
-                continue
-            present.add(name)
-            if name not in offered:
-                missing.append(f"{binary.name} loads {name}, which is neither pinned nor part of the system.")
-                continue
-            source, copy = offered[name]
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            waiting.append(shutil.copy(source, copy))
-    if missing:
-        raise SystemExit("\n".join(missing))
+    settled = {file.name.lower() for file in binaries} - offered.keys()
+    wanted = {target.openmp}.union(*(_loaded_by(target, file) for file in binaries))
+    while wanted := wanted - settled:
+        name = wanted.pop()
+        if name not in offered:
+            raise SystemExit(f"{name} is loaded, and is neither pinned nor part of the system.")
+        source, copy = offered[name]
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(source, copy)
+        settled.add(name)
+        wanted |= _loaded_by(target, copy)
     if target is LINUX:
         _settle_linux(runtime, qt / "Qt" / "lib")
 
@@ -57,6 +52,11 @@ def _settle_linux(runtime: Path, qt_libraries: Path) -> None:
     for library in libraries:
         (qt_libraries / library.name).symlink_to(os.path.relpath(library, qt_libraries))
     run(LINUX.tool("strip"), *libraries, *_binaries(runtime / "bin"), *_binaries(runtime / LINUX.extensions))
+
+
+def _loaded_by(target: Target, binary: Path) -> set[str]:
+    names = {name.lower() for name in re.findall(r"(?:NEEDED|DLL Name:)\s+(\S+)", _headers(target, binary))}
+    return {name for name in names if not re.fullmatch(target.provided, name)}
 
 
 def _binaries(folder: Path) -> list[Path]:

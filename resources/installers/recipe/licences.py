@@ -9,12 +9,15 @@ from importlib import metadata
 from pathlib import Path
 
 from build_ext import ROOT
-from recipe.target import CACHE, HERE, WINDOWS, Target
+from recipe.target import HERE, WINDOWS, Target
 
 TEXTS = HERE / "licences"  # for the packages that name a licence and do not carry it
 _LICENCE_FILE = re.compile(r"licen[cs]e|copying|notice", re.IGNORECASE)
-# Tools whose own code ends up in the Windows installer and launchers.
-_LINKED_INTO_WINDOWS = ("nsis-*.json", "mingw-w64-ucrt-x86_64-crt-*.json")
+_FROM_DEBIAN = {
+    "libgomp": ("gcc-mingw-w64-base", TEXTS / "GPL-3.0-only.txt"),
+    "mingw-w64": ("mingw-w64-common",),
+    "nsis": ("nsis",),
+}
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,12 @@ class Component:
 def write_licences(target: Target, runtime: Path, folder: Path) -> None:
     components = [*_wheels(runtime / target.packages), *_conda_packages(target, runtime)]
     components.append(Component("fonts", "", [ROOT / "resources" / "fonts" / "LICENSE.txt"]))
-    if any(runtime.rglob("libicu*")):
+    if target is WINDOWS:
+        components += [
+            Component(name, "", [Path("/usr/share/doc", package, "copyright"), *texts])
+            for name, (package, *texts) in _FROM_DEBIAN.items()
+        ]
+    else:  # it comes inside Qt's wheel
         components.append(Component("icu", "", [TEXTS / "ICU.txt"]))
     for component in components:
         if not component.files:
@@ -60,11 +68,9 @@ def _conda_packages(target: Target, runtime: Path) -> Iterator[Component]:
         for record in records
         if record["name"] == "python" or any(Path(file).name in libraries for file in record["files"])
     ]
-    for pattern in _LINKED_INTO_WINDOWS if target is WINDOWS else ():
-        shipped.append(json.loads(next((CACHE / "tools" / "conda-meta").glob(pattern)).read_bytes()))
     for record in shipped:
         package = Path(record["extracted_package_dir"])
-        files = [file for file in package.glob("**/licenses/**/*") if file.is_file() and "plugins" not in file.parts]
+        files = [file for file in package.glob("**/licenses/**/*") if file.is_file()]
         yield Component(record["name"], record["version"], sorted(files) + _named_texts(record["license"]))
 
 

@@ -70,7 +70,6 @@ def _add_python(target: Target, runtime: Path) -> None:
     for program in target.programs:
         (runtime / program).parent.mkdir(exist_ok=True)
         shutil.copy(target.prefix / program, runtime / program)
-    shutil.copy(target.prefix / target.openmp, runtime / target.libraries)
 
 
 def _add_wheels(target: Target, packages: Path, dependencies: list[str]) -> None:

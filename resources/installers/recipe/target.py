@@ -18,11 +18,12 @@ class Target:
     name: str
     suffix: str
     triple: str  # of the compiler
+    openmp: str
+    compiler_libraries: tuple[Path, ...]  # folders, where the conda packages do not have them
     conda_platform: str
     wheel_platforms: tuple[str, ...]
     # Paths and patterns within Python's prefix, which ships as runtime/.
     programs: tuple[str, ...]
-    openmp: str
     standard_library: str
     extensions: str
     libraries: str
@@ -52,10 +53,11 @@ WINDOWS = Target(
     name="windows",
     suffix="-setup.exe",
     triple="x86_64-w64-mingw32",
+    openmp="libgomp-1.dll",
+    compiler_libraries=(Path("/usr/x86_64-w64-mingw32/lib"), *Path("/usr/lib/gcc/x86_64-w64-mingw32").glob("*-win32")),
     conda_platform="win-64",
     wheel_platforms=("win_amd64",),
     programs=("python.exe", "pythonw.exe"),
-    openmp="Library/bin/libgomp-1.dll",
     standard_library="Lib",
     extensions="DLLs",
     libraries="",
@@ -69,10 +71,11 @@ LINUX = Target(
     name="linux",
     suffix=".tar.xz",
     triple="x86_64-conda-linux-gnu",
+    openmp="libgomp.so.1",
+    compiler_libraries=(),
     conda_platform="linux-64",
     wheel_platforms=("manylinux2014_x86_64", *(f"manylinux_2_{minor}_x86_64" for minor in range(5, GLIBC[1] + 1))),
     programs=("bin/python3.11",),
-    openmp="lib/libgomp.so.1",
     standard_library="lib/python3.11",
     extensions="lib/python3.11/lib-dynload",
     libraries="lib",

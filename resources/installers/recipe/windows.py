@@ -17,11 +17,11 @@ def complete(folder: Path) -> None:
     """Add the C core, and the launchers of the window and of the command line."""
     runtime, prefix = folder / "runtime", WINDOWS.prefix
     toolchain = Toolchain(
-        compiler=(WINDOWS.tool("gcc"),),
+        compiler=(WINDOWS.tool("gcc-win32"),),
         python_include=prefix / "include",
         windows=True,
         # OpenMP as a DLL: threadpoolctl cannot find a static one, and parallel folds would each use every core.
-        link_flags=("-s", str(prefix / "libs" / "python3.lib"), str(prefix / "Library" / "lib" / "libgomp.dll.a")),
+        link_flags=("-s", str(prefix / "libs" / "python3.lib"), "-l:libgomp.dll.a"),
     )
     compile_core(toolchain, runtime / WINDOWS.packages / "desktop_app" / "core" / "_native.pyd")
     shutil.copy(SOURCES / "command_path.py", runtime)

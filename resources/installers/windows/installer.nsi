@@ -1,5 +1,5 @@
 ; Installs for the current user, with no administrator. The library is in another folder, which nothing here names.
-Unicode true
+Target amd64-unicode
 ManifestDPIAware true
 ManifestSupportedOS Win10
 RequestExecutionLevel user
@@ -10,7 +10,6 @@ AllowSkipFiles off
 !include LogicLib.nsh
 !include MUI2.nsh
 !include WinVer.nsh
-!include x64.nsh
 
 !define UNINSTALL_KEY "Software\Microsoft\Windows\CurrentVersion\Uninstall\Polyclinic"
 !define CLASSES "Software\Classes"
@@ -79,8 +78,7 @@ VIAddVersionKey "LegalCopyright" ""
 
 Function .onInit
     ${IfNot} ${AtLeastBuild} 17763
-    ${OrIfNot} ${RunningX64}
-        !insertmacro Stop ${EXIT_OLD_WINDOWS} "Polyclinic needs 64-bit Windows 10, version 1809 or later."
+        !insertmacro Stop ${EXIT_OLD_WINDOWS} "Polyclinic needs Windows 10, version 1809 or later."
     ${EndIf}
     ${IfNot} ${FileExists} "$INSTDIR\Polyclinic.exe"
         ${If} ${FileExists} "$INSTDIR\runtime"
