@@ -121,6 +121,8 @@ class Wine(Machine):
         (self.packages / "sitecustomize.py").write_text(UNAWARE)
         with (self.program / "runtime" / "python311._pth").open("a") as paths:
             paths.write("\nimport site")
+        # Windows merges the user's file types with the machine's, and Wine does not.
+        self.succeed("reg", "copy", r"HKCU\Software\Classes", r"HKLM\Software\Classes", "/s", "/f")
         return self.start("start", "/wait", *(files if files == (MODEL,) else (self.window, *files)))
 
     def install(self, *options):
