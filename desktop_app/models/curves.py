@@ -45,7 +45,7 @@ def _standardised(scale: np.ndarray, mass: np.ndarray) -> np.ndarray:
 
 def _pooled(distinct: np.ndarray, patients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Join neighbouring values into runs of enough patients, shorter toward the tails: their means and sizes."""
-    reached = memoryview(patients.cumsum())  # plain floats, which this loop reads several times faster
+    reached = patients.cumsum().data  # plain floats, which this loop reads several times faster
     total = reached[-1] if len(reached) else 0.0
     starts, end, passed = [], 0, 0.0
     while total - passed > FEWEST - 1e-6:

@@ -6,6 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, logit
 from sklearn.metrics import log_loss, roc_auc_score
@@ -161,3 +164,24 @@ def test_a_patient_of_whom_nothing_is_known_gets_the_prevalence(kind):
     y = (np.arange(300) % 3 > 0).astype(int)
     X = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 4)) + 3.0 * y[:, None])
     assert kind.learn(X, y).risks(X[:1] * np.nan)[0, 1] == pytest.approx(2 / 3, abs=0.01)
+
+
+CELLS = st.sampled_from([0.0, 1.0, 2.0, np.nan, 1e12, -1e-9]) | st.floats(-1e3, 1e3)
+
+
+@settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.data())
+def test_any_table_gets_sound_risks(kind, data):
+    rows, classes = data.draw(st.integers(4, 70)), data.draw(st.integers(2, 4))
+    X = pd.DataFrame(data.draw(arrays(float, (rows, data.draw(st.integers(1, 5))), elements=CELLS)))
+    codes = data.draw(arrays(int, rows, elements=st.integers(-1, 3)))
+    X["level"] = pd.Categorical.from_codes(codes, list("abcd"), ordered=data.draw(st.booleans()))
+    y = np.append(np.arange(classes), data.draw(arrays(int, rows - classes, elements=st.integers(0, classes - 1))))
+    groups = data.draw(st.sampled_from([None, np.arange(rows) // 2, np.arange(rows) % 3]))
+    try:
+        model = kind.learn(X, y, groups)
+    except PolyclinicError as refusal:
+        assert "damaged" not in str(refusal)
+    else:
+        assert_sound(model, X)
+        assert all(np.isfinite(shape.effect).all() for shape in model.shapes())

@@ -30,7 +30,7 @@ class Products:
         """Keep only the factors and bells that the pairs use."""
         used, renumbered = np.unique(pairs, return_inverse=True)
         columns = len(mixing) - len(bells)
-        needed = mixing[columns:, used].any(1)
+        needed = np.count_nonzero(mixing[columns:, used], axis=1) > 0
         rows = np.append(np.ones(columns, bool), needed)
         return cls(bells.only(needed), mixing[np.ix_(rows, used)], column[used], renumbered.reshape(-1, 2), scales)
 

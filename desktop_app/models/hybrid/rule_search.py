@@ -34,6 +34,7 @@ class RuleSearch:
         # Neighbouring cuts are nearly one test, so a column counts as at most nine.
         distinct_conditions = 2 * sum(min(len(cuts), 9) for cuts in self._cuts)
         self._least_gain = 1.4 * np.log(distinct_conditions**2 + 3)
+        self._exhausted: set[int] = set()  # classes whose residual holds nothing but noise
         self.chosen: list[Draft] = []
 
     def rules(self, drafts: list[Draft]) -> Rules:
@@ -41,11 +42,19 @@ class RuleSearch:
             [tuple((self._columns[i], self._cuts[i][cut], above) for i, cut, above in draft) for draft in drafts]
         )
 
-    def pick(self, output: Output, head: Head, least_effect: float) -> list[Draft]:
-        """The next few rules for a head, which are added to `chosen`."""
+    def next_rules(self, output: Output, least_effect: float = 0.0) -> Rules:
+        """A few more rules for each head, of at least this effect on its log-odds. They are added to `chosen`."""
+        known = len(self.chosen)
+        for head in output.heads:
+            if head.of_class not in self._exhausted:
+                self.chosen += self._pick(output, head, least_effect)
+        return self.rules(self.chosen[known:])
+
+    def _pick(self, output: Output, head: Head, least_effect: float) -> list[Draft]:
         residual, curvature = output.slopes(head)
         found = self._grow(self._roots, self._root_sets, residual, curvature)
         if max(found.values(), default=0) < self._least_gain / 2:
+            self._exhausted.add(head.of_class)
             return []
         # Growing a part of a good rule again also tunes the cut that was coarse at first.
         best = sorted(found, key=found.__getitem__, reverse=True)[:BEAM]
@@ -59,11 +68,12 @@ class RuleSearch:
         gram += RIDGE * np.eye(len(drafts))
         # Among few patients a score's tail is heavier than a Gaussian's: Bernstein's term allows for that.
         gain = gradient**2 / (gram.diagonal().clip(RIDGE) + TAIL * np.abs(gradient))
-        good = np.flatnonzero((gain > self._least_gain) & (np.abs(gradient) > least_effect * gram.diagonal()))
+        good = np.flatnonzero(gain > self._least_gain)
         good = good[self._sets([drafts[k] for k in good]) @ self._shares > FEWEST - 1e-6]
-        picked = [drafts[k] for k in good[self._select(gradient[good], gram[np.ix_(good, good)])]]
-        self.chosen += picked
-        return picked
+        if not len(good):
+            self._exhausted.add(head.of_class)
+        good = good[np.abs(gradient[good]) > least_effect * gram.diagonal()[good]]
+        return [drafts[k] for k in good[self._select(gradient[good], gram[np.ix_(good, good)])]]
 
     def _select(self, gradient: np.ndarray, gram: np.ndarray) -> np.ndarray:
         """OLS needs inner products alone, so it runs on a root of the Gram matrix in place of the patients' rows."""

@@ -55,12 +55,12 @@ class Rules:
         start = self._truths(blank)[:, self.members]
         change = self._truths(patients)[:, self.members] - start
         points = [start + along * change for along in 0.5 + np.array([-1, 1]) / np.sqrt(12)]
-        credits = np.zeros(patients.z.shape)
+        credits, columns = np.zeros(patients.z.shape), patients.z.shape[1]
         for place, members in enumerate(self.members.T):
             if (real := members > 0).any():
                 others = sum(np.delete(point, place, 2).prod(2) for point in points) / 2
                 parts = change[..., place] * others * weights
-                credits += summed_by(self.column[members[real] - 1], parts[:, real], credits.shape[1])
+                credits += summed_by(self.column[members[real] - 1], parts[:, real], columns)
         return credits
 
     def _truths(self, patients: Encoded) -> np.ndarray:

@@ -9,11 +9,12 @@ from desktop_app.models.hybrid.layer import Encoded, most_relevant
 from desktop_app.models.hybrid.linear import Linear
 from desktop_app.models.hybrid.memberships import Memberships
 from desktop_app.models.hybrid.network import Network
-from desktop_app.models.hybrid.output import Family, Head, Output
+from desktop_app.models.hybrid.output import Family, Output
 from desktop_app.models.hybrid.products import Products, factors, strong_pairs
 from desktop_app.models.hybrid.prototypes import Prototypes
 from desktop_app.models.hybrid.rare_levels import learn_rare_levels
 from desktop_app.models.hybrid.rule_search import RIDGE, RuleSearch
+from desktop_app.models.hybrid.rules import Rules
 from desktop_app.models.patients import FEWEST, evidence_weights, patient_shares
 from desktop_app.models.predictor import Cohort
 from desktop_app.progress import Progress, Step
@@ -26,6 +27,7 @@ INPUTS_WITH_STEPS, STEPS_PER_INPUT = 4, 12
 SHAPES_IN_PRODUCTS = 16
 COLUMNS_IN_PRODUCTS = 32
 COLUMNS_IN_RULES = 48
+DOMINANT = 35  # the χ² beyond noise's best at which an input's effect is no luck of the draw
 RULE_ROUNDS = 4
 SAMPLE_ROWS = 4000  # enough to place and scale nodes
 
@@ -59,19 +61,18 @@ class Training:
         of_columns = (self._metric(relevance) * self.sample.z.std(0)) ** 2
         columns = most_relevant(of_columns, of_columns > 0, COLUMNS_IN_RULES)
         search = RuleSearch(self.encoding, self.patients, self.shares, columns)
-        _, of_rules = self._add_rules(search, self.output.heads, least_effect=2.0)
+        of_rules = self._add_rules(search.next_rules(self.output, least_effect=2.0))
         steps = self._add_steps(relevance)
         products, relevance = self._add_products(bells, shapes, relevance)
         prototypes = self._add_prototypes(self._metric(relevance))
         self.kept.append(of_rules)
         self.output.fit(1, 4, until=0.7)
 
-        heads = self.output.heads
         for turn in range(RULE_ROUNDS):
-            heads, of_rules = self._add_rules(search, heads, least_effect=0.0)
-            if heads:
-                self.kept.append(of_rules)
-                self.output.fit(1, 2, until=0.75 + 0.05 * turn)
+            if not (more := search.next_rules(self.output)):
+                break
+            self.kept.append(self._add_rules(more))
+            self.output.fit(1, 2, until=0.75 + 0.05 * turn)
         rules = search.rules(search.chosen)
 
         sizes = np.bincount(self.output.y, self.output.worth)
@@ -83,14 +84,25 @@ class Training:
     def _add(self, nodes: np.ndarray, family: Family, groups: np.ndarray | int = 0) -> None:
         self.kept.append(self.output.add(nodes, family, groups))
 
+    def _add_by_input(self, nodes: np.ndarray, family: Family, owner: np.ndarray) -> None:
+        """A few dominant inputs get a family of their own. Pooled with many weak ones, they would be shrunk too much
+        and the others too little."""
+        least = 2 * np.log(len(self.owner) + 1) + DOMINANT
+        dominant = np.bincount(self.owner, self.association > least, len(self.encoding.inputs)) > 0
+        apart = dominant[owner] & (dominant.mean() <= 1 / 3)
+        places = np.empty(len(owner), np.intp)
+        places[apart] = self.output.add(nodes[:, apart], replace(family), owner[apart])
+        places[~apart] = self.output.add(nodes[:, ~apart], family, owner[~apart])
+        self.kept.append(places)
+
     def _add_main_effects(self) -> tuple[Linear, Memberships]:
         linear, columns = Linear.learn(self.encoding), len(self.owner)
         nodes = linear.nodes(self.patients)
-        self._add(nodes[:, :columns], LINEAR, self.owner)
+        self._add_by_input(nodes[:, :columns], LINEAR, self.owner)
         self._add(nodes[:, columns:], DIRECTIONS)
         curved = most_relevant(self.association, self.encoding.graded, INPUTS_WITH_BELLS)
         bells = Memberships.bells(self.encoding, curved, BELLS_PER_INPUT * self.detail, self.sample)
-        self._add(bells.nodes(self.patients), BELLS, bells.column)
+        self._add_by_input(bells.nodes(self.patients), BELLS, self.owner[bells.column])
         return linear, bells
 
     def _shapes(self, linear: Linear, bells: Memberships) -> tuple[np.ndarray, np.ndarray]:
@@ -156,14 +168,8 @@ class Training:
         self._add(prototypes.nodes(self.patients), PROTOTYPES)
         return prototypes
 
-    def _add_rules(self, search: RuleSearch, heads: list[Head], least_effect: float) -> tuple[list[Head], np.ndarray]:
-        """One round of picks: the heads that found a rule, and the new nodes' places."""
-        known = len(search.chosen)
-        heads = [head for head in heads if search.pick(self.output, head, least_effect)]
-        if not heads:
-            return [], np.zeros(0, np.intp)
-        new = search.rules(search.chosen[known:])
-        return heads, self.output.add(new.nodes(self.patients), RULES, np.arange(len(new)))
+    def _add_rules(self, rules: Rules) -> np.ndarray:
+        return self.output.add(rules.nodes(self.patients), RULES, np.arange(len(rules)))
 
     def _metric(self, relevance: np.ndarray) -> np.ndarray:
         """Scales for the columns under which each input's spread follows its relevance, and all sum to 1."""
