@@ -7,6 +7,7 @@ from desktop_app.sheets.formats.decoding import ENCODINGS
 from desktop_app.sheets.formats.delimited import SEPARATORS
 from desktop_app.sheets.formats.grid import ReadOptions
 from desktop_app.sheets.formats.opening import SUFFIXES
+from desktop_app.sheets.mapping import absent_inputs, suggest_mapping
 from desktop_app.sheets.outcome import (
     Outcome,
     choose_outcome,
@@ -15,7 +16,7 @@ from desktop_app.sheets.outcome import (
     suggest_outcome,
     suggest_positive,
 )
-from desktop_app.sheets.patients import Concern, Patients, absent_inputs, match_patients, read_form, suggest_mapping
+from desktop_app.sheets.patients import Concern, Patients, match_patients, read_form
 from desktop_app.sheets.profile import InputProfile
 from desktop_app.sheets.reading import read_sheet
 from desktop_app.sheets.sheet import Sheet, patient_groups

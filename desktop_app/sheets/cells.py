@@ -6,6 +6,7 @@ A column holds each distinct text once, so a rule runs once for each spelling an
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from functools import cached_property
 from itertools import compress
 from unicodedata import normalize
@@ -19,14 +20,15 @@ from desktop_app.sheets.limits import MAX_CELL_LENGTH, check_cell_length
 NUMBER = -1  # the code of a cell that the file stores as a number
 UNSAVED_FORMULA = "#UNSAVED"  # stands in for a formula that has no saved result, like one of Excel's own errors
 _PADDING = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u200b\u200e\u200f\ufeff\x1a"
-_UNTIDY = re.compile(f"[{_PADDING}='\u0300-\u036f]")
+_UNTIDY = re.compile(f"[{_PADDING}='\"\u0300-\u036f](?<![^\0] (?=[^\0]))")  # but not a space inside a text
 LARGEST = 1e30  # past which a number is no measurement, and would overflow a model
 
 
 def number_text(number: float, decimal: str = ".") -> str:
     """A number as a spreadsheet shows it: every digit that was typed, and no binary noise."""
-    whole = abs(number) < 1e18 and number == int(number)
-    return str(int(number)) if whole else f"{number:.15g}".replace(".", decimal)
+    if abs(number) < 1e20 and number == int(number):
+        return str(int(number if abs(number) < 2**53 else Decimal(str(number))))
+    return f"{number:.15g}".replace(".", decimal)
 
 
 def column_letters(index: int) -> str:
@@ -42,7 +44,7 @@ class Cells:
 
     @staticmethod
     def of(texts: Sequence[str]) -> "Cells":
-        return Cells.tidied(np.arange(1, len(texts) + 1), ["", *texts])
+        return Cells.blank(len(texts)).overwritten(range(len(texts)), texts)
 
     @staticmethod
     def blank(rows: int) -> "Cells":
@@ -52,14 +54,12 @@ class Cells:
     def tidied(
         codes: np.ndarray, texts: list[str], numbers: np.ndarray | None = None, decimal: str | None = None
     ) -> "Cells":
-        """From texts as a file holds them, which may be padded or repeat each other."""
+        """From a file's distinct texts, some of which may be the same but for their padding or quotation marks."""
         joined = "\0".join(texts)
         if len(joined) > MAX_CELL_LENGTH:
             check_cell_length(max(map(len, texts)))
         if _UNTIDY.search(joined):
-            texts = list(map(_bare, texts))
-        if len(set(texts)) < len(texts):
-            places, distinct = pd.factorize(np.array(texts, dtype=object))
+            places, distinct = pd.factorize(np.array(list(map(_bare, texts)), dtype=object))
             codes, texts = np.append(places, NUMBER).take(codes), distinct.tolist()
         return Cells(codes.astype(np.min_scalar_type(-len(texts) - 1)), texts, numbers, decimal)
 
@@ -130,6 +130,12 @@ class Cells:
         codes[rows] = [places.setdefault(_bare(text), len(places)) for text in texts]
         numbers = None if self.numbers is None else np.where(codes == NUMBER, self.numbers, np.nan)
         return Cells(codes, list(places), numbers, self.decimal).take(slice(None))
+
+    def filled_down(self, rows: np.ndarray) -> "Cells":
+        """With these rows repeating the cell above them."""
+        sources = np.arange(len(self))
+        sources[rows] = 0
+        return self.take(np.maximum.accumulate(sources))
 
     def answered(self, answer: str | None) -> "Cells":
         """With this answer in the blank cells."""

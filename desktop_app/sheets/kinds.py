@@ -92,7 +92,8 @@ def _number_kind(name: str, scan: NumberScan, first: bool) -> Kind:
     steps = np.diff(values)
     counting = unique and distinct >= 10 and (steps == 1).mean() > 0.9 and (first or low <= 1)
     visits = first and distinct >= 20 and low >= 1 and np.isin(steps, (0, 1)).all()
-    serial = distinct >= 10 and low >= (1e4 if first else 1e7) and (values % 10 != 0).mean() > 0.5
+    unrounded = low > 1e15 or (values % 10 != 0).mean() > 0.5  # past 15 digits, Excel writes zeros
+    serial = distinct >= 10 and low >= (1e4 if first else 1e7) and unrounded
     return "id" if counting or visits or (serial and high < 10 * low) else "numeric"
 
 

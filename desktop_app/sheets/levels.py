@@ -126,6 +126,9 @@ def read_levels(cells: Cells) -> Levels:
 
 def find_levels(levels: Sequence[str], texts: Sequence[str]) -> list[int | None]:
     """Each text's place among known levels: -1 for a gap, and None for an unknown answer."""
+    exact = {"": -1} | {level: place for place, level in enumerate(levels)}
+    if all(text in exact for text in texts):
+        return [exact[text] for text in texts]
     places: list[int | None] = [None] * len(texts)
     for key in (str, _word, _meaning):
         known = {key(level): place for place, level in enumerate(levels)}

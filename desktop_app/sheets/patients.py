@@ -1,28 +1,26 @@
 """New patients, from a file or a form, matched to a model's inputs."""
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from difflib import SequenceMatcher
 from types import MappingProxyType
 
 import numpy as np
 import pandas as pd
 
-from desktop_app.errors import PolyclinicError
 from desktop_app.progress import Progress, Step, silent
 from desktop_app.sheets.alignment import UNEVEN
 from desktop_app.sheets.cells import Cells, number_text
 from desktop_app.sheets.checking import read_input
 from desktop_app.sheets.column import gaps_in
 from desktop_app.sheets.findings import quoted
-from desktop_app.sheets.headers import name_key, unit_in
+from desktop_app.sheets.headers import unit_in
+from desktop_app.sheets.mapping import UNMAPPED, check_mapping, source_of
 from desktop_app.sheets.numbers import Marks
 from desktop_app.sheets.profile import InputProfile
 from desktop_app.sheets.sheet import Sheet
 
-_NONE: Mapping = MappingProxyType({})
+_UNCORRECTED: Mapping[tuple[int, str], str] = MappingProxyType({})
 _DECLARED_MISSING = "?"  # a blank could be an answer
 
 
@@ -58,72 +56,28 @@ class Patients:
         return texts
 
 
-def absent_inputs(
-    sheet: Sheet, profiles: Sequence[InputProfile], mapping: Mapping[str, str | None] = _NONE
-) -> tuple[str, ...]:
-    return tuple(
-        p.name for p in profiles if _source(sheet, p.name, mapping) is None and mapping.get(p.name, "") is not None
-    )
-
-
-def _source(sheet: Sheet, name: str, mapping: Mapping[str, str | None]) -> str | None:
-    """The file's column for an input. A remembered mapping gives way when its column is not in this file."""
-    mapped = mapping.get(name)
-    column = (sheet.find(mapped) if mapped else None) or sheet.find(name)
-    return column.name if column else None
-
-
-def suggest_mapping(sheet: Sheet, profiles: Sequence[InputProfile]) -> dict[str, str]:
-    """For absent inputs, the unused columns whose names are most like theirs."""
-    used = {_source(sheet, profile.name, {}) for profile in profiles}
-    free = [column.name for column in sheet.columns if column.name not in used and column.kind not in ("id", "date")]
-
-    def likeness(first: str, second: str) -> float:
-        shorter, longer = sorted((name_key(first), name_key(second)), key=len)
-        return max(SequenceMatcher(None, shorter, longer).ratio(), 0.8 if len(shorter) > 2 and shorter in longer else 0)
-
-    pairs = [
-        (likeness(name, other), name, other) for name in absent_inputs(sheet, profiles)[:100] for other in free[:200]
-    ]
-    suggested: dict[str, str] = {}
-    for score, name, other in sorted(pairs, reverse=True):
-        if score >= 0.7 and name not in suggested and other not in suggested.values():
-            suggested[name] = other
-    return suggested
-
-
 def match_patients(
     sheet: Sheet,
     profiles: Sequence[InputProfile],
     id_column: str | None = None,
-    mapping: Mapping[str, str | None] = _NONE,
-    corrections: Mapping[tuple[int, str], str] = _NONE,
+    mapping: Mapping[str, str | None] = UNMAPPED,
+    corrections: Mapping[tuple[int, str], str] = _UNCORRECTED,
     doubtful_as_missing: bool = False,
     progress: Progress = silent,
 ) -> Patients:
     """`mapping` gives an input's column in this file, or None if it has none. A correction of "" makes a gap."""
-    if absent := absent_inputs(sheet, profiles, mapping):
-        raise PolyclinicError(
-            f"The file has no column for {quoted(absent, 30)}, which the model needs. Add or rename the column, "
-            "or say which of the file's columns holds it."
-        )
+    check_mapping(sheet, profiles, mapping)
     cells, units = {}, {}
-    keys = [name_key(re.sub(r" \(2\)$", "", name)) for name in sheet.names]
-    inputs = {profile.name for profile in profiles}
     for name in (profile.name for profile in profiles):
-        if (source := _source(sheet, name, mapping)) is None:
+        if (source := source_of(sheet, name, mapping)) is None:
             cells[name] = Cells(np.ones(sheet.rows, dtype=np.int8), ["", _DECLARED_MISSING])
             continue
-        if not mapping.get(name) and keys.count(key := name_key(source)) > 1:
-            twins = (other for other, its in zip(sheet.names, keys, strict=True) if its == key and other not in inputs)
-            if any((sheet.texts(source) != sheet.texts(twin)).any() for twin in twins):
-                raise PolyclinicError(f"The file has two columns named “{source}”. Remove or rename one of them.")
         column = sheet.column(source)
         cells[name], units[name] = column.cells.answered(column.blank_answer), unit_in(source)
     noted = _correct(cells, corrections)
     for row in sheet.uneven_rows.tolist():
         noted[row].append(Concern(None, f"The row has {UNEVEN}", False))
-    id_name = (id_column and _source(sheet, id_column, mapping)) or sheet.id_column
+    id_name = (id_column and source_of(sheet, id_column, mapping)) or sheet.id_column
     ids = sheet.texts(id_name).tolist() if id_name else map(str, sheet.row_numbers.tolist())
     table, refused, concerns = _checked(profiles, cells, units, sheet.marks, doubtful_as_missing, progress)
     concerns |= {row: (*notes, *concerns.get(row, ())) for row, notes in noted.items()}

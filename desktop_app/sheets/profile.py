@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -55,7 +56,12 @@ class InputProfile:
         """Numbers, or codes of `levels`, as a column of the table that models take."""
         if self.kind == "numeric":
             return values
-        return pd.Categorical.from_codes(values, pd.Index(self.levels), ordered=self.kind == "ordinal")
+        return pd.Categorical.from_codes(values, dtype=_dtype(self.levels, self.kind == "ordinal"), validate=False)
+
+
+@lru_cache(maxsize=1024)  # the form asks at every key
+def _dtype(levels: tuple[str, ...], ordered: bool) -> pd.CategoricalDtype:
+    return pd.CategoricalDtype(levels, ordered)
 
 
 def _rounded(value: float, scale: float) -> float:
@@ -94,6 +100,8 @@ def _numeric(column: Column, values: np.ndarray, groups: np.ndarray | None) -> I
     outer = ordered[:SMALLEST_GROUP].mean(), ordered[-SMALLEST_GROUP:].mean()
     low, median, high = np.quantile(ordered, [0.025, 0.5, 0.975]).clip(*outer)
     scale = (high - low) / 2 or np.nanstd(values) or 1.0
+    if (ordered % 1 == 0).all():
+        low, high = round(low), round(high)
     edges = _edges(ordered, scale)
     shares = np.bincount(np.searchsorted(edges, ordered, "right"), minlength=len(edges) + 1) / len(ordered)
     return InputProfile(

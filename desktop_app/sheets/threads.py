@@ -10,7 +10,7 @@ from desktop_app.progress import Progress, Step
 
 T = TypeVar("T")
 R = TypeVar("R")
-THREADS = min(os.cpu_count() or 1, 3)
+_THREADS = min(os.cpu_count() or 1, 3)
 _LONG_COLUMN = 30_000  # rows from which NumPy, which runs without the GIL, takes most of the time
 
 
@@ -21,7 +21,7 @@ def for_each(work: Callable[[T], R], columns: Sequence[T], rows: int, progress: 
             progress(Step(index / len(columns)))
             results.append(work(column))
         return results
-    pool = ThreadPoolExecutor(THREADS)
+    pool = ThreadPoolExecutor(_THREADS)
     try:
         futures = [pool.submit(work, column) for column in columns]
         return [awaited(future, progress, index / len(columns)) for index, future in enumerate(futures)]

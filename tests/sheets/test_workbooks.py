@@ -1,4 +1,5 @@
 import io
+import re
 import zipfile
 from datetime import date
 
@@ -73,6 +74,24 @@ def ods(rows):
 @pytest.mark.parametrize("write", [xlsx, xls, ods, lambda rows: xlsx(rows, top=3, left=2)])
 def test_cells_read_as_shown_but_unrounded_whatever_the_name(read, stored, same_as_clean, write):
     same_as_clean(read(write(stored), name="export.csv"))
+
+
+def test_an_opendocument_cell_merged_downwards_fills_its_rows(read):
+    plain, merged = (
+        zipfile.ZipFile(io.BytesIO(ods([["ID", "Sex"], ["A1", "F"], ["below", "F"], ["A2", "M"]]))),
+        io.BytesIO(),
+    )
+    with zipfile.ZipFile(merged, "w") as archive:
+        for name in plain.namelist():
+            text = re.sub("(><text:p>A1)", r' table:number-rows-spanned="2"\1', plain.read(name).decode())
+            archive.writestr(name, re.sub("<[^<]*<text:p>below</text:p></[^>]*>", "<table:covered-table-cell/>", text))
+    assert read(merged.getvalue()).texts("ID").tolist() == ["A1", "A1", "A2"]
+
+
+def test_ids_that_excel_cut_to_fifteen_digits_are_still_ids(read):
+    cards = [110101199003070000 + 7000 * row for row in range(12)]
+    sheet = read(xlsx([["Sex", "Card"], *(["F", card] for card in cards)]))
+    assert sheet.texts(sheet.id_column).tolist() == list(map(str, cards))
 
 
 def test_html_and_excel_xml(read, clinic, same_as_clean):

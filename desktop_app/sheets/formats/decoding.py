@@ -25,11 +25,13 @@ ENCODINGS = {
     "mac_roman": "Western European (old Mac)",
 }
 _BLOCK = 1 << 16
-_SIGNS = re.compile("[\x01-\x7f\xa0°±×²³µ·–—’]+")
+_SIGNS = re.compile("[\x01-\x7f\xa0°±×²³µ·–—’“”«»½£€éà]+")
 # What a wrong code page makes of words: scripts or case that change in the middle, and rare letters.
 _GARBLED = re.compile(
-    "[A-Za-z][Ѐ-ӿ]|[Ѐ-ӿ][A-Za-z]|[а-я][А-Я]|[a-z][一-鿿][a-z]|[À-ÖØ-öø-ÿ]{3}"
-    "|[ƒ‚†‡ˆ‰‹›ŠŒŽ¶¬¤ЂЃЉЊЌЋЏђљњќћџ\uff61-\uff9f\ue000-\uf8ff]"
+    "[A-Za-z][Ѐ-ӿ]|[Ѐ-ӿ][A-Za-z]|[а-я][А-Я]"  # Cyrillic
+    "|[a-z][一-鿿][a-z]|[ｦ-ﾟ][a-z]|(?<![ｦ-ﾟ])[ｦ-ﾟ](?![ｦ-ﾟ])"  # Chinese and Japanese
+    "|[À-ÖØ-öø-ÿ]{3}|[ŠŒŽ][^A-Za-z]"  # Western
+    "|[｡-･ƒ‚†‡ˆ‰‹›¶¬¤ЂЃЉЊЌЋЏђљњќћџЅ\ue000-\uf8ff]"
 )
 
 

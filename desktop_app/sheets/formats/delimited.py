@@ -49,9 +49,10 @@ def _find_separator(text: str) -> str:
         intact = 1 - np.mean([line.count("\t") + line.count(";") > 1 for line in map("".join, rows)]) / 2
         share = (lines + widths.total()) / len(rows) * intact * (1 - 0.5 / width)
         # A mark that only the patients' rows hold, as in “asthma; gout”, does not cut the header, which has few digits.
-        cut = ["".join(row) for row in rows if len(row) == width]
-        digits = [sum(map(str.isdigit, line[:300])) / len(line[:300]) for line in cut]
-        share *= 3 if min(digits) < np.median(digits) / 3 else 1
+        cut = {at: "".join(row)[:300] for at, row in enumerate(rows) if len(row) == width}
+        digits = {at: sum(map(str.isdigit, line)) / len(line) for at, line in cut.items()}
+        if any(digits[at] < np.median(list(digits.values())) / 3 and at + 1 in cut for at in cut):
+            share *= 3
         return share * {",": 0.9, " ": 0.3 if lines > 0.8 * len(rows) else 0}.get(separator, 1)
 
     scores = {separator: score(separator) for separator in SEPARATORS}

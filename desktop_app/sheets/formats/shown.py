@@ -1,4 +1,4 @@
-"""What a cell's format adds to its value: a percent sign or leading zeros, and never rounding."""
+"""What a cell's format adds to its value: a percent sign, leading zeros or more rows, and never rounding."""
 
 import io
 import re
@@ -15,10 +15,11 @@ from desktop_app.errors import PolyclinicError
 from desktop_app.progress import Progress, Step
 from desktop_app.sheets.cells import NUMBER, UNSAVED_FORMULA, Cells, number_text
 from desktop_app.sheets.formats.grid import damaged, locked
-from desktop_app.sheets.limits import check_workbook_shape
+from desktop_app.sheets.limits import MAX_ROWS, check_workbook_shape
 
 PERCENT = "%"
-# By column and effect, the rows that have it. An effect is PERCENT, UNSAVED_FORMULA or a mask such as 000-000.
+MERGED = "merged"  # with the cell above, as an ID is beside several visits
+# By column and effect, the rows that have it. An effect is PERCENT, MERGED, UNSAVED_FORMULA or a mask such as 000-000.
 Formats = dict[tuple[int, str], list[int]]
 
 
@@ -43,12 +44,15 @@ def _masked(number: float, mask: str) -> str:
 
 def apply_formats(columns: list[Cells], formats: Formats) -> list[Cells]:
     height = max(map(len, columns), default=0)
-    for (index, effect), listed in formats.items():
-        rows = np.array(listed)
+    for (index, effect), listed in sorted(formats.items(), key=lambda item: item[0][1] == MERGED):
+        rows = np.array(listed, dtype=int)
         rows = rows[rows < height]
         if effect == UNSAVED_FORMULA:
             columns = columns + [Cells.blank(height)] * (index + 1 - len(columns))
             columns[index] = columns[index].overwritten(rows, [effect] * len(rows))
+        elif effect == MERGED:
+            if index < len(columns):
+                columns[index] = columns[index].filled_down(rows)
         elif index < len(columns) and (numbers := columns[index].numbers) is not None:
             rows = rows[columns[index].codes[rows] == NUMBER]
             if effect == PERCENT:
@@ -107,6 +111,8 @@ class _OdsSurvey:
             if kind:
                 self._width = max(self._width, self._column + self._columns)
                 check_workbook_shape(self._row + self._rows, self._width)
+            if (spanned := min(int(attributes.get("table:number-rows-spanned", 1)), MAX_ROWS)) > 1:
+                self._formats[self._column, MERGED].extend(range(self._row + 1, self._row + spanned))
             if kind == "percentage":
                 self._note(PERCENT)
             elif kind is None and "table:formula" in attributes and "calcext:value-type" not in attributes:

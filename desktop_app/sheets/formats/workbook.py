@@ -10,7 +10,6 @@ from itertools import islice
 from xml.etree.ElementTree import ParseError
 from xml.parsers.expat import ExpatError
 
-import numpy as np
 from python_calamine import (
     CalamineError,
     CalamineSheet,
@@ -25,7 +24,7 @@ from desktop_app.errors import PolyclinicError
 from desktop_app.progress import Progress, part
 from desktop_app.sheets.cells import Cells
 from desktop_app.sheets.formats.grid import Grid, ReadOptions, choose_sheet, damaged, gather, locked, table_score
-from desktop_app.sheets.formats.shown import Formats, apply_formats, ods_formats, xls_formats
+from desktop_app.sheets.formats.shown import MERGED, Formats, apply_formats, ods_formats, xls_formats
 from desktop_app.sheets.formats.xlsx import xlsx_formats
 from desktop_app.sheets.limits import check_shape, check_unpacked_size
 
@@ -54,15 +53,12 @@ def _survey(data: bytes, progress: Progress) -> dict[str, Formats]:
     raise PolyclinicError("The file is an archive or a document, not a spreadsheet. Save the table as .xlsx or CSV.")
 
 
-def _fill_merged(columns: list[Cells], sheet: CalamineSheet) -> None:
-    """A cell merged downwards, such as an ID beside several visits, is shown in each of its rows."""
-    filled: dict[int, dict[int, str]] = defaultdict(dict)
+def _merged(sheet: CalamineSheet, height: int) -> Formats:
+    merged: Formats = defaultdict(list)
     for (top, left), (bottom, _) in sheet.merged_cell_ranges:
-        if left < len(columns) and top < min(bottom, len(columns[left])):
-            rows = range(top + 1, min(bottom + 1, len(columns[left])))
-            filled[left] |= dict.fromkeys(rows, columns[left].shown(top))
-    for index, texts in filled.items():
-        columns[index] = columns[index].overwritten(np.array(list(texts), dtype=int), texts.values())
+        if top < bottom:
+            merged[left, MERGED].extend(range(top + 1, min(bottom + 1, height)))
+    return merged
 
 
 def _columns(sheet: CalamineSheet, progress: Progress) -> list[Cells]:
@@ -79,7 +75,7 @@ def _read(data: bytes, options: ReadOptions, progress: Progress) -> Grid:
     loading = part(progress, 0.2, 0.6)
     book = in_background(lambda: CalamineWorkbook.from_filelike(io.BytesIO(data)), loading)
     listed = [about for about in book.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet]
-    has_merges = b"opendocument" not in data[:200]
+    has_merges = b"opendocument" not in data[:200]  # calamine gives none for ods, whose survey finds them
     load = partial(book.get_sheet_by_name, load_merged_cells=has_merges)
     scores = dict.fromkeys((about.name for about in listed), 0.0)
     sheet = None
@@ -97,9 +93,8 @@ def _read(data: bytes, options: ReadOptions, progress: Progress) -> Grid:
     name, findings = choose_sheet(scores, options.sheet)
     sheet = sheet or in_background(partial(load, name), loading)
     columns = _columns(sheet, part(progress, 0.6, 1))
-    columns = apply_formats(columns, formats.get(name, {}))
-    if has_merges:
-        _fill_merged(columns, sheet)
+    merged = _merged(sheet, len(columns[0])) if has_merges and columns else {}
+    columns = apply_formats(columns, formats.get(name, {}) | merged)
     return Grid(columns, replace(options, sheet=name), tuple(scores), findings)
 
 
