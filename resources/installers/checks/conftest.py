@@ -3,7 +3,7 @@ import hashlib
 
 import pytest
 import xlsxwriter
-from checks.machines import MODEL, NEW, SHEET, Debian, Wine
+from checks.machines import MODEL, NEW, PASSPHRASE, SHEET, Debian, Wine
 from checks.screen import Screen
 from recipe.target import LINUX, WINDOWS
 
@@ -27,6 +27,7 @@ def installed(kind, target, scratch, screen):
     assert done.returncode == 0 and machine.menu_entry.exists(), done.stderr
     write_workbook("example-synthetic-clinic.csv", machine.home / SHEET, {"Age": "Вік 年龄"})
     write_workbook("example-synthetic-new-patients.csv", machine.home / NEW, {"Age": "Вік 年龄"})
+    (machine.home / PASSPHRASE).write_text("довгий пароль для перевірки", "utf-8")
     machine.trained = machine.ask("train", SHEET, "--outcome", "Diabetes", "-o", MODEL)
     return machine
 

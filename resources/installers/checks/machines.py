@@ -9,8 +9,10 @@ from pathlib import Path
 
 from recipe.target import CACHE, LINUX, WINDOWS, run
 
+from desktop_app import __version__
+
 USER = "Лікар Zoë"
-MODEL, SHEET, NEW = "модель é.polyclinic", "база 2024.xlsx", "нові.xlsx"
+MODEL, SHEET, NEW, PASSPHRASE = "модель é.polyclinic", "база 2024.xlsx", "нові.xlsx", "пароль.txt"
 SECONDS = 300
 UNAWARE = """
 import sys
@@ -76,7 +78,7 @@ class Debian(Machine):
         return self.start(*words[: words.index("%f")], *files)
 
     def install(self):
-        return self.run("polyclinic/install")
+        return self.run(f"polyclinic-{__version__}/install")
 
     def uninstall(self):
         return self.run(".local/lib/polyclinic/install", "--remove")

@@ -4,7 +4,7 @@ import shutil
 import socket
 
 import pytest
-from checks.machines import MODEL, NEW, SHEET
+from checks.machines import MODEL, NEW, PASSPHRASE, SHEET
 
 
 def test_there_is_no_network_and_debian_is_bare(linux):
@@ -104,9 +104,7 @@ def test_the_window_opens_and_closes(machine, screen, view):
 
 @pytest.mark.parametrize("kind", ["hybrid", "nlpnn", "aepnn", "pnfs"])
 def test_a_model_gives_the_same_risks_on_the_other_system(linux, windows, kind):
-    secret = ("--passphrase-file", "пароль.txt")
-    for machine in (linux, windows):
-        (machine.home / "пароль.txt").write_text("довгий пароль для перевірки", "utf-8")
+    secret = ("--passphrase-file", PASSPHRASE)
     for maker, other in ((linux, windows), (windows, linux)):
         model = f"{kind} from {maker.name}.polyclinic"
         maker.ask("train", SHEET, "--outcome", "Diabetes", "--model", kind, "-o", model, *secret)

@@ -1,7 +1,8 @@
-"""Upgrading and uninstalling. These run last, because they leave nothing installed."""
+"""Backing up, upgrading and uninstalling. These run last, because they leave nothing installed."""
 
-from checks.machines import MODEL
+from checks.machines import MODEL, PASSPHRASE
 
+BACKUP = "копія.polyclinic-backup"
 LONG_PATH = ";".join(rf"%SystemDrive%\tools\{number}" for number in range(200))
 
 
@@ -12,6 +13,15 @@ def contents(folder):
 def library(machine, action):
     script = f"import sys, pathlib; from desktop_app.clinic.library import Library; print(Library().{action})"
     return machine.succeed(machine.python, "-I", "-X", "utf8", "-c", script, MODEL)
+
+
+def test_a_backup_moves_the_library_to_the_other_system(linux, windows):
+    library(linux, "import_model(pathlib.Path(sys.argv[1]))")
+    for source, other in ((linux, windows), (windows, linux)):
+        source.succeed(source.polyclinic, "backup", "-o", BACKUP, "--passphrase-file", PASSPHRASE)
+        (other.home / BACKUP).write_bytes((source.home / BACKUP).read_bytes())
+        other.succeed(other.polyclinic, "restore", BACKUP, "--replace", "--passphrase-file", PASSPHRASE)
+        assert "Diabetes" in library(other, "entries()")
 
 
 def test_an_open_program_is_neither_replaced_nor_removed(machine, screen):

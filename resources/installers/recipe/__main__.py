@@ -7,6 +7,7 @@ import shutil
 from pathlib import Path
 
 from build_ext import PACKAGE, copy_bundled
+from desktop_app import __version__
 from recipe import linux, windows
 from recipe.licences import write_licences
 from recipe.runtime import byte_compile, prepared_runtime, remove
@@ -18,7 +19,7 @@ SYSTEMS = {"windows": (WINDOWS, windows), "linux": (LINUX, linux)}
 
 def stage(target: Target) -> Path:
     """A folder with the runtime, the licences and the program's portable files."""
-    folder = CACHE / target.name / "polyclinic"
+    folder = CACHE / target.name / f"polyclinic-{__version__}"
     runtime = folder / "runtime"
     remove(folder)
     shutil.copytree(prepared_runtime(target), runtime, symlinks=True, copy_function=os.link)
