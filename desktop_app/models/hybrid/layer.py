@@ -20,8 +20,8 @@ class Encoded:
         z = encoding.with_gaps(values)
         return cls(z, encoding.factors.fill(z))
 
-    def rows(self, index: np.ndarray) -> "Encoded":
-        return Encoded(self.z.T.take(index, 1).T, self.variance.T.take(index, 1).T)
+    def __getitem__(self, rows: slice) -> "Encoded":
+        return Encoded(self.z[rows], self.variance[rows])
 
 
 class Layer(Protocol):

@@ -1,10 +1,11 @@
 """Growing rules a condition at a time, and keeping those that explain more of the residual than noise could."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from desktop_app import core
 from desktop_app.models.encoding import Encoding
-from desktop_app.models.hybrid.layer import Encoded
 from desktop_app.models.hybrid.output import Head, Output
 from desktop_app.models.hybrid.rules import LONGEST, Rules
 from desktop_app.models.patients import FEWEST
@@ -21,13 +22,20 @@ Draft = tuple[tuple[int, int, bool], ...]
 
 
 class RuleSearch:
-    def __init__(self, encoding: Encoding, patients: Encoded, shares: np.ndarray, columns: np.ndarray) -> None:
-        """`columns` are those that rules may use, most relevant first."""
-        self._patients, self._shares, self._columns = patients, shares, columns
+    def __init__(
+        self,
+        encoding: Encoding,
+        z: np.ndarray,
+        shares: np.ndarray,
+        columns: np.ndarray,
+        nodes: Callable[[Rules], np.ndarray],
+    ) -> None:
+        """`columns` are those of `z` that rules may use, most relevant first. `nodes` fires rules on the same rows."""
+        self._shares, self._columns, self._nodes = shares, columns, nodes
         self._cuts = [(knots[1:] + knots[:-1]) / 2 for knots in map(encoding.encoded_knots, columns)]
         self._bins = np.empty((len(columns), len(shares)), np.uint8)
         for bins, cuts, column in zip(self._bins, self._cuts, columns, strict=True):
-            bins[:] = cuts.searchsorted(patients.z[:, column])
+            bins[:] = cuts.searchsorted(z[:, column])
         self._bins_by_row = np.ascontiguousarray(self._bins.T)
         self._roots: list[Draft] = [(), *self._coarse_conditions()]
         self._root_sets = self._sets(self._roots)
@@ -63,7 +71,7 @@ class RuleSearch:
         found |= self._grow(parents, self._sets(parents), residual, curvature)
 
         drafts = [draft for draft in sorted(found, key=len) if draft not in self.chosen]
-        nodes = self.rules(drafts).nodes(self._patients).astype(np.float32)
+        nodes = self._nodes(self.rules(drafts))
         gradient, gram = output.unexplained(head, nodes)
         gram += RIDGE * np.eye(len(drafts))
         # Among few patients a score's tail is heavier than a Gaussian's: Bernstein's term allows for that.

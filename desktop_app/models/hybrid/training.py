@@ -1,11 +1,12 @@
 """The recipe: each input's own effect first, then the layers that are built on what that shows."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from desktop_app.models.hybrid import finishing
-from desktop_app.models.hybrid.layer import Encoded, most_relevant
+from desktop_app.models.hybrid.layer import Encoded, Layer, most_relevant
 from desktop_app.models.hybrid.linear import Linear
 from desktop_app.models.hybrid.memberships import Memberships
 from desktop_app.models.hybrid.network import Network
@@ -17,7 +18,7 @@ from desktop_app.models.hybrid.rule_search import RIDGE, RuleSearch
 from desktop_app.models.hybrid.rules import Rules
 from desktop_app.models.patients import FEWEST, evidence_weights, patient_shares
 from desktop_app.models.predictor import Cohort
-from desktop_app.progress import Progress, Step
+from desktop_app.progress import Progress
 
 LINEAR, DIRECTIONS, BELLS, STEPS = Family(15.0), Family(10.0), Family(20.0), Family(20.0, pooling=2.0)
 WEAK_PRODUCTS, STRONG_PRODUCTS, PROTOTYPES, RULES = Family(300.0), Family(10.0), Family(2.0), Family(RIDGE)
@@ -29,25 +30,27 @@ COLUMNS_IN_PRODUCTS = 32
 COLUMNS_IN_RULES = 48
 DOMINANT = 35  # the χ² beyond noise's best at which an input's effect is no luck of the draw
 RULE_ROUNDS = 4
+PIECE_CELLS = 1 << 20
 SAMPLE_ROWS = 4000  # enough to place and scale nodes
 
 
 class Training:
     def __init__(self, cohort: Cohort, progress: Progress) -> None:
         self.encoding, self.owner = cohort.encoding, cohort.encoding.owner
-        patients, worth = Encoded.of(self.encoding, cohort.values), evidence_weights(cohort.y, cohort.groups)
-        progress(Step(0.0))
-        self.association = finishing.association(patients.z, cohort.y, worth)
-        # In an order that their values decide, rows give the same samples and sums however they came.
-        order = np.lexsort((cohort.y, patients.z @ np.sqrt(self.association + 1)))
-        self.patients, self.values = patients.rows(order), cohort.values.T.take(order, 1).T
+        worth = evidence_weights(cohort.y, cohort.groups)
+        self.association, order = _association_and_order(cohort, worth)
+        self.values = cohort.values.T.take(order, 1).T
         self.shares, self.evidence = patient_shares(cohort.groups, len(order))[order], worth.sum()
-        self.sampled = slice(None, None, -(-len(order) // SAMPLE_ROWS))
-        self.sample = Encoded(self.patients.z[self.sampled], self.patients.variance[self.sampled])
 
         logs = np.log(np.bincount(cohort.y, worth))
         self.intercepts = logs - (logs[0] if cohort.classes == 2 else logs.mean())
         self.output = Output(cohort.y[order], worth[order], self.intercepts, progress)
+        z, variance = (np.empty((len(order), len(self.owner)), dtype, "F") for dtype in (float, np.float32))
+        for rows in self._pieces():
+            piece = Encoded.of(self.encoding, self.values[rows])
+            z[rows], variance[rows] = piece.z, piece.variance
+        self.patients, self.sampled = Encoded(z, variance), slice(None, None, -(-len(order) // SAMPLE_ROWS))
+        self.sample = self.patients[self.sampled]
         self.kept = [np.zeros(1, np.intp)]  # the places of the network's nodes in the output
         self.detail = 1 if self.evidence < 5000 else 2  # a large cohort can show finer shapes
 
@@ -60,7 +63,7 @@ class Training:
         # Rules of a great effect are picked first, before the smooth layers can imitate them.
         of_columns = (self._metric(relevance) * self.sample.z.std(0)) ** 2
         columns = most_relevant(of_columns, of_columns > 0, COLUMNS_IN_RULES)
-        search = RuleSearch(self.encoding, self.patients, self.shares, columns)
+        search = RuleSearch(self.encoding, self.patients.z, self.shares, columns, self._nodes)
         of_rules = self._add_rules(search.next_rules(self.output, least_effect=2.0))
         steps = self._add_steps(relevance)
         products, relevance = self._add_products(bells, shapes, relevance)
@@ -81,6 +84,19 @@ class Training:
         rare_levels = learn_rare_levels(self.encoding.inputs, self.values, self.output)
         return Network(linear, bells, steps, products, prototypes, rules, rare_levels, beliefs, sizes)
 
+    def _pieces(self) -> Iterator[slice]:
+        """Runs of rows that stay in cache, with a chance to cancel between them."""
+        size = max(256, PIECE_CELLS // (len(self.owner) + 100))
+        for start in range(0, len(self.values), size):
+            self.output.report()
+            yield slice(start, start + size)
+
+    def _nodes(self, layer: Layer) -> np.ndarray:
+        nodes = np.empty((len(self.values), len(layer)), np.float32, "F")
+        for rows in self._pieces() if len(layer) else ():
+            nodes[rows] = layer.nodes(self.patients[rows])
+        return nodes
+
     def _add(self, nodes: np.ndarray, family: Family, groups: np.ndarray | int = 0) -> None:
         self.kept.append(self.output.add(nodes, family, groups))
 
@@ -97,12 +113,12 @@ class Training:
 
     def _add_main_effects(self) -> tuple[Linear, Memberships]:
         linear, columns = Linear.learn(self.encoding), len(self.owner)
-        nodes = linear.nodes(self.patients)
+        nodes = self._nodes(linear)
         self._add_by_input(nodes[:, :columns], LINEAR, self.owner)
         self._add(nodes[:, columns:], DIRECTIONS)
         curved = most_relevant(self.association, self.encoding.graded, INPUTS_WITH_BELLS)
         bells = Memberships.bells(self.encoding, curved, BELLS_PER_INPUT * self.detail, self.sample)
-        self._add_by_input(bells.nodes(self.patients), BELLS, self.owner[bells.column])
+        self._add_by_input(self._nodes(bells), BELLS, self.owner[bells.column])
         return linear, bells
 
     def _shapes(self, linear: Linear, bells: Memberships) -> tuple[np.ndarray, np.ndarray]:
@@ -127,7 +143,7 @@ class Training:
         columns = most_relevant(relevance[self.owner], self.encoding.graded, INPUTS_WITH_STEPS)
         steps = Memberships.steps(self.encoding, columns, STEPS_PER_INPUT * self.detail, self.sample)
         steps = replace(steps, scale=np.sqrt(relevance[self.owner[steps.column]] / relevance.max(initial=1e-12)))
-        self._add(steps.nodes(self.patients), STEPS, steps.column)
+        self._add(self._nodes(steps), STEPS, steps.column)
         return steps
 
     def _add_products(
@@ -154,7 +170,7 @@ class Training:
         products = Products.of_pairs(
             bells, mixing, column, np.vstack([weak, strong]), np.append(scales, np.ones(len(strong)))
         )
-        nodes = products.nodes(self.patients)
+        nodes = self._nodes(products)
         self._add(nodes[:, : len(weak)], WEAK_PRODUCTS)
         self._add(nodes[:, len(weak) :], STRONG_PRODUCTS, np.arange(len(strong)))
 
@@ -165,14 +181,25 @@ class Training:
     def _add_prototypes(self, metric: np.ndarray) -> Prototypes:
         count = min(self.shares.sum() // FEWEST, np.clip(np.sqrt(self.evidence), 48, 256)) * metric.any()
         prototypes = Prototypes.learn(self.sample, self.shares[self.sampled], metric, int(count))
-        self._add(prototypes.nodes(self.patients), PROTOTYPES)
+        self._add(self._nodes(prototypes), PROTOTYPES)
         return prototypes
 
     def _add_rules(self, rules: Rules) -> np.ndarray:
-        return self.output.add(rules.nodes(self.patients), RULES, np.arange(len(rules)))
+        return self.output.add(self._nodes(rules), RULES, np.arange(len(rules)))
 
     def _metric(self, relevance: np.ndarray) -> np.ndarray:
         """Scales for the columns under which each input's spread follows its relevance, and all sum to 1."""
         variance = self.sample.z.var(0)
         metric = (relevance / np.sqrt(np.bincount(self.owner, variance, len(relevance)) + 1e-12))[self.owner]
         return np.asarray(metric / (np.sqrt(metric**2 @ variance) + 1e-12))
+
+
+def _association_and_order(cohort: Cohort, worth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's χ² with the outcome, and an order of the rows that their values decide.
+
+    In that order, rows give the same samples and sums however they came.
+    """
+    z = cohort.encoding.with_gaps(cohort.values)
+    np.copyto(z, 0, where=np.isnan(z))
+    association = finishing.association(z, cohort.y, worth)
+    return association, np.lexsort((cohort.y, z @ np.sqrt(association + 1)))
