@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from desktop_app.charts.chart import Chart
 from desktop_app.charts.comparison import differences_chart, old_and_new_chart, overlaid_roc_chart
 from desktop_app.charts.counts import confusion_matrix, icon_array
-from desktop_app.charts.inputs import ShapeOf, by_importance, importance_chart, shape_chart, shapes_chart
+from desktop_app.charts.inputs import ShapeOf, by_importance, importance_chart, odds_of, shape_chart, shapes_chart
 from desktop_app.charts.monitor import drift_chart, outcomes_chart, separation_chart, workload_chart
 from desktop_app.charts.performance import performance_charts
 from desktop_app.charts.population import population_chart
@@ -34,9 +34,9 @@ def model_charts(model: Model, of_class: int | None = None) -> tuple[Chart, ...]
     charts = [*_assessment_charts(model.assessment, of_class), importance_chart(model.predictor)]
     every_class = of_class is None and len(model.classes) > 2
     for k in range(len(model.classes)) if every_class else [_explained(model, of_class)]:
-        chart = shapes_chart(_shape_of(model, k), by_importance(model.predictor), _about(model, k))
+        chart = shapes_chart(_shape_of(model, k), by_importance(model.predictor), odds_of(model, k))
         if every_class:
-            chart = replace(chart, name=f"{chart.name}-{k + 1}", title=f"{chart.title} of {_about(model, k)}")
+            chart = replace(chart, name=f"{chart.name}-{k + 1}", title=f"{chart.title} of {odds_of(model, k)}")
         charts.append(chart)
     match model.predictor:
         case Polynomial() as network:
@@ -53,7 +53,7 @@ def input_charts(model: Model, of_class: int | None = None) -> tuple[Chart, ...]
     k, predictor = _explained(model, of_class), model.predictor
     shape_of = _shape_of(model, k)
     return tuple(
-        shape_chart(shape_of, name, rank, _about(model, k)) for rank, name in enumerate(by_importance(predictor), 1)
+        shape_chart(shape_of, name, rank, odds_of(model, k)) for rank, name in enumerate(by_importance(predictor), 1)
     )
 
 
@@ -92,10 +92,6 @@ def _explained(model: Model, of_class: int | None) -> int:
     return 1 if len(model.classes) == 2 else of_class or 0
 
 
-def _about(model: Model, of_class: int) -> str:
-    return "being sick" if len(model.classes) == 2 else f"“{model.classes[of_class]}”"
-
-
 def _shape_of(model: Model, of_class: int) -> ShapeOf:
     """Shapes as they act on the final risks, after any recalibration."""
 
@@ -116,7 +112,7 @@ def _assessment_charts(assessment: Assessment, of_class: int | None) -> list[Cha
         results = (results[of_class],)
     charts = [icon_array(assessment, results[0] if len(results) == 1 else None)]
     if judged := [result for result in results if "auc" in result.measures]:
-        whom = "of a panel's class" if len(judged) > 1 else f"“{judged[0].name}”"
+        whom = "the panel's diagnosis" if len(judged) > 1 else f"“{judged[0].name}”"
         gloss = f" Here “sick” means {whom}, and “healthy” all the rest." if len(assessment.classes) > 2 else ""
         charts += [
             replace(chart, caption=chart.caption + gloss) for chart in performance_charts(judged, assessment.cutoff)

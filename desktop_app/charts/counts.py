@@ -30,7 +30,7 @@ class Fate(NamedTuple):
 def icon_array(assessment: Assessment, result: ClassResult | None) -> Chart:
     """One class against the rest or, without `result`, right against wrong."""
     if result is None:
-        caption = "Each mark is one patient. The classes are as common as the model assumes."
+        caption = "Each mark is one patient. Each diagnosis is as common as the model assumes."
     else:
         kind = "sick" if len(assessment.classes) == 2 else f"“{result.name}”"
         caption = f"Each mark is one patient. This assumes that {percent(result.prevalence)} are {kind}."
@@ -51,14 +51,14 @@ def _fates(theme: Theme, assessment: Assessment, result: ClassResult | None) -> 
     if result is None:
         right = round(PATIENTS * assessment.measures["accuracy"].value)
         return [
-            Fate(PATIENTS - right, "are given a wrong class", "wrong", missed),
-            Fate(right, "are given their true class", "right", dot_style(theme.accent)),
+            Fate(PATIENTS - right, "get a wrong diagnosis", "wrong", missed),
+            Fate(right, "get the right diagnosis", "right", dot_style(theme.accent)),
         ]
     counts = result.per_thousand
     if len(assessment.classes) == 2:
         labels = ("sick, and found", "sick, but missed", "healthy, but called back", "healthy, and cleared")
     else:
-        labels = ("of this class, found", "of this class, missed", "others, taken for it", "others, told apart")
+        labels = ("have it, and found", "have it, but missed", "others, taken for it", "others, told apart")
     briefs = ("found", "missed", "false alarms", "cleared")
     numbers = (counts.found, counts.missed, counts.false_alarms, counts.cleared)
     return [Fate(*fate) for fate in zip(numbers, labels, briefs, (found, missed, alarm, cleared), strict=True)]
@@ -124,7 +124,7 @@ def confusion_matrix(assessment: Assessment) -> Chart:
             if lift:
                 canvas.label(axes, said, truth + lift, percent(shares[truth, said]))
 
-    caption = "Each row is the patients of one true class, split by the result that they got. The diagonal is right."
+    caption = "Each row is the patients of one true diagnosis, split by their result. The diagonal is right."
     height = min(760, max(340, 130 + 34 * len(classes)))
     return Chart("confusion-matrix", "performance", "Results against the truth", caption, paint, (640, height))
 

@@ -19,6 +19,7 @@ from desktop_app.wording import percent
 
 if TYPE_CHECKING:
     from desktop_app.charts.canvas import Canvas
+    from desktop_app.clinic.model import Model
 
 ShapeOf = Callable[[str], Shape | None]  # by an input's name; asked only in drawing, since it takes a while
 MOST_BARS, MOST_PANELS = 20, 6
@@ -26,6 +27,11 @@ MOST_BARS, MOST_PANELS = 20, 6
 
 def by_importance(predictor: Predictor) -> list[str]:
     return [predictor.inputs.names[j] for j in np.argsort(-predictor.importance, kind="stable")]
+
+
+def odds_of(model: Model, of_class: int) -> str:
+    """What an effect changes the odds of."""
+    return ("being healthy", "being sick")[of_class] if len(model.classes) == 2 else f"“{model.classes[of_class]}”"
 
 
 def importance_chart(predictor: Predictor) -> Chart:

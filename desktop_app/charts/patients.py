@@ -62,9 +62,9 @@ def _class_risks_chart(diagnosis: Diagnosis) -> Chart:
         colours = [canvas.theme.alert] + [canvas.theme.faint] * (len(names) - 1)
         draw_bars(canvas, names, [risks[name] for name in names], Scale.shares(""), colours, percent, 6)
 
-    caption = "The first class is the result: its risk most clearly exceeds that class's usual share."
+    caption = "The first is the result: its risk most clearly exceeds its usual share of the patients."
     size = (640, height_for(min(len(names), 6)) - 30)
-    return Chart("risk", "patients", "Estimated risk of each class", caption, paint, size)
+    return Chart("risk", "patients", "Estimated risk of each diagnosis", caption, paint, size)
 
 
 def reasons_chart(diagnosis: Diagnosis) -> Chart:

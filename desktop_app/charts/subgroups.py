@@ -38,6 +38,6 @@ def classes_chart(assessment: Assessment) -> Chart:
         estimates = [result.measures.get("recall") for result in assessment.per_class]
         draw_estimates(canvas, assessment.classes, estimates, MEASURES["recall"].label, None)
 
-    caption = "The share of each class's patients who were given that class. Lines are 95% intervals."
+    caption = "The share of the patients with each diagnosis who were given it. Lines are 95% intervals."
     size = (640, height_for(len(assessment.classes)))
-    return Chart("classes", "performance", "How well each class is found", caption, paint, size)
+    return Chart("classes", "performance", "How well each diagnosis is found", caption, paint, size)

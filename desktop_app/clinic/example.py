@@ -1,11 +1,11 @@
 """The synthetic example that is installed with the program. resources/make_example.py makes its two sheets."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from desktop_app.files import bundled
 
 EXAMPLE_OUTCOME = "Diabetes"
-EXAMPLE_ID = "Patient ID"
 
 
 def example_sheet() -> Path:
@@ -14,3 +14,9 @@ def example_sheet() -> Path:
 
 def example_new_patients() -> Path:
     return bundled("example-synthetic-new-patients.csv")
+
+
+def fits_example(outcome: str, inputs: Iterable[str]) -> bool:
+    """Whether the new patients can be diagnosed by a model of this outcome and these inputs."""
+    headings = example_new_patients().read_text(encoding="utf-8").partition("\n")[0].split(",")
+    return outcome == EXAMPLE_OUTCOME and set(inputs) <= set(headings)

@@ -6,6 +6,7 @@ from pathlib import Path
 from desktop_app.clinic.library import Library
 from desktop_app.clinic.model import Model
 from desktop_app.clinic.model_file import load_model, save_model
+from desktop_app.errors import PolyclinicError
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,11 @@ class OpenModel:
         """As the next version of the model that it came from, or else as a new model called `name`."""
         if self.model_id is None or self.stored is None:
             return self.from_library(Library().add(self.model, name, note).id)
+        if (in_use := Library().entry(self.model_id).version) != self.stored.version:
+            raise PolyclinicError(
+                f"This is version {self.stored.version}, but version {in_use} has been put into use since. "
+                "Open that one from the home page and change it there, so that nothing it has learned is lost."
+            )
         Library().add_version(self.model_id, self.model, note, base=self.stored)
         return self.from_library(self.model_id)
 

@@ -5,24 +5,24 @@ from collections.abc import Iterator
 
 from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QImage, QTextBlock, QTextCursor, QTextDocument
-from PySide6.QtWidgets import QLineEdit, QListWidget, QTextBrowser
+from PySide6.QtWidgets import QListWidget, QTextBrowser
 
 from desktop_app.files import bundled
 from desktop_app.gui.page import Page, Shell
-from desktop_app.gui.widgets.basics import named, row
+from desktop_app.gui.widgets.basics import named, row, search_box
 
-_PICTURE_WIDTH = 720
+_WIDEST_PICTURE, _BESIDE_PICTURES = 720, 560  # pixels
 _PICTURE = re.compile(r"!\[[^]]*]\(([^)]+)\)")
 _LINK = re.compile(r"(?<!!)\[([^]]+)]\([^)]+\)")
 
 
-def _read_guide(scale: float) -> tuple[str, dict[str, QImage]]:
+def _read_guide(room: int, scale: float) -> tuple[str, dict[str, QImage]]:
     """Links become their text, since the pages that they lead to are not installed."""
     text = _LINK.sub(r"\1", bundled("guide.md").read_text(encoding="utf-8"))
     pictures = {}
     for name in _PICTURE.findall(text):
         picture = QImage(str(bundled(name))).convertToFormat(QImage.Format.Format_RGB32)
-        width = min(picture.width(), _PICTURE_WIDTH) * scale
+        width = min(picture.width(), room) * scale
         pictures[name] = picture.scaledToWidth(round(width), Qt.TransformationMode.SmoothTransformation)
         pictures[name].setDevicePixelRatio(scale)
     return text, pictures
@@ -36,7 +36,7 @@ class HelpPage(Page):
     def __init__(self, shell: Shell) -> None:
         super().__init__(shell)
         self.set_title(self.tr("Guide"), self.tr("How to train a model, and use it every day."))
-        self.search = named(QLineEdit(placeholderText=self.tr("Find in the guide")), self.tr("Find in the guide"))
+        self.search = search_box(self.tr("Find in the guide"))
         self.search.setFixedWidth(240)
         self.search.returnPressed.connect(self._find)
         self.buttons.addWidget(self.search)
@@ -50,7 +50,8 @@ class HelpPage(Page):
         self.body.addLayout(row(self.contents, self.browser, spacing=12))
         self._headings: list[QTextBlock] = []
         scale = self.screen().devicePixelRatio()
-        shell.tasks.refresh(self, lambda: _read_guide(scale), lambda guide: self._show(*guide))
+        room = min(_WIDEST_PICTURE, max(self.screen().availableSize().width(), 1000) - _BESIDE_PICTURES)
+        shell.tasks.refresh(self, lambda: _read_guide(room, scale), lambda guide: self._show(*guide))
 
     def _show(self, text: str, pictures: dict[str, QImage]) -> None:
         document = QTextDocument(self.browser)

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from desktop_app.charts.inputs import odds_of
 from desktop_app.charts.numbers import number, times
 from desktop_app.reports.document import Table
 from desktop_app.reports.wording import listed
+from desktop_app.sheets import KINDS, InputProfile
 from desktop_app.wording import counted, percent
 
 if TYPE_CHECKING:
     from desktop_app.clinic.model import Model
-    from desktop_app.sheets import InputProfile
 
 
 def cohort_table(model: Model) -> Table:
@@ -35,7 +36,7 @@ def cohort_table(model: Model) -> Table:
 
 
 def inputs_table(model: Model) -> Table:
-    rows = tuple((each.name, each.kind, _typical(each), percent(each.missing_share)) for each in model.profiles)
+    rows = tuple((each.name, KINDS[each.kind], _typical(each), percent(each.missing_share)) for each in model.profiles)
     note = "The usual range holds 95 in 100 patients. Figures are rounded, and fewer than five gaps count as none."
     return Table("Inputs", ("Input", "Kind", "In the training cohort", "Missing"), rows, note)
 
@@ -52,12 +53,10 @@ def findings_table(model: Model) -> Table:
 
 def rules_table(model: Model) -> Table:
     rules = sorted(model.predictor.rules(), key=lambda rule: -abs(rule.effect))
-    rows = tuple(
-        (rule.sentence, f"{times(model.recalibration.slope * rule.effect)} for “{model.classes[rule.of_class]}”")
-        for rule in rules
-    )
+    slope = model.recalibration.slope
+    rows = tuple((rule.sentence, odds_of(model, rule.of_class), times(slope * rule.effect)) for rule in rules)
     note = "A rule acts on top of each input's own effect. It describes these patients, and is not a cause."
-    return Table("Rules that the model found", ("Where this holds", "The odds are"), rows, note)
+    return Table("Rules that the model found", ("Where this holds", "The odds of", "Change by"), rows, note)
 
 
 def versions_table(model: Model) -> Table:

@@ -81,7 +81,7 @@ def comparison():
 
 def monitoring(months=(1, 2, 4, 5, 6)):
     periods = tuple(
-        Period(date(2025, month, 1), 60 + month, 8 * month, 0.3, 0.2, 0.2, 0.05 * month, 0.9 - month / 50, 0.1)
+        Period(date(2025, month, 1), 60 + month, 8 * month, 0.3, 0.2, 0.05 * month, 0.9 - month / 50, 0.1)
         for month in months
     )
     drifts = tuple(

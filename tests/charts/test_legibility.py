@@ -21,7 +21,7 @@ from desktop_app.charts.theme import DARK, LIGHT
 from tests.charts import awkward
 from tests.charts.gallery import GALLERY
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")  # which is how Matplotlib reports a missing glyph
+pytestmark = pytest.mark.filterwarnings("error:Glyph .* missing from", "ignore::sklearn.exceptions.ConvergenceWarning")
 
 
 def texts(figure):

@@ -50,10 +50,14 @@ class User:
         return self.window.page
 
     def wait(self, charts=False):
-        def settled():
-            QCoreApplication.sendPostedEvents()  # Qt shows and lays out new widgets a turn later
+        def is_quiet():
             views = self.window.findChildren(ChartView) if charts else ()
             return self.window.tasks.idle and all(view.up_to_date for view in views)
+
+        def settled():
+            was_quiet = is_quiet()
+            QCoreApplication.sendPostedEvents()  # Qt shows what the last task made a turn later
+            return was_quiet and is_quiet()
 
         self.qtbot.waitUntil(settled, timeout=120_000)
 

@@ -185,12 +185,12 @@ def test_a_translation_made_with_qts_tools_reaches_the_window(prepared, qapp, qt
     translators = app.load_translations(qapp, QLocale("de_DE"), tmp_path)
     try:
         qtbot.addWidget(window := MainWindow())
-        for name in ("data", "trained", "validate", "saved"):
+        for name in registry.PAGES:
             window.go(name)
-        pages = [window.pages[name] for name in ("data", "trained", "validate", "saved")]
-        texts = {label.text() for page in pages for label in page.findChildren(QLabel)}
+        texts = {label.text() for page in window.pages.values() for label in page.findChildren(QLabel)}
         texts |= {link.text() for link in window.sidebar.buttons.values()}
         texts |= {action.text() for action in window.menuBar().actions()}
+        window.tasks.shut_down()
     finally:
         for translator in translators:
             qapp.removeTranslator(translator)

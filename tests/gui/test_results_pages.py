@@ -178,24 +178,26 @@ def test_training_shows_its_chart_and_progress_as_it_goes(user, make_sheet, monk
 
 
 def test_fifty_cancelled_trainings_leak_nothing_and_keep_the_last_model(user, page, monkeypatch):
-    window, model, learning, train = user.window, page.opened.model, threading.Semaphore(0), trained_page.train
-    cancelled = threading.Semaphore(0)
+    window, model, train = user.window, page.opened.model, trained_page.train
+    learning, cancelled = threading.Event(), threading.Event()
 
     def train_until_cancelled(sheet, choices, progress):
         def watched(step):
             if step.loss is not None:
-                learning.release()
-                cancelled.acquire(timeout=30)
+                learning.set()
+                cancelled.wait(30)
             progress(step)
 
         return train(sheet, choices, watched)
 
     def cycle():
+        learning.clear()
+        cancelled.clear()
         user.press("Train")
         (task,) = window.tasks.shown
-        assert learning.acquire(timeout=30)
+        assert learning.wait(30)
         user.press("Cancel", page.progress)
-        cancelled.release()
+        cancelled.set()
         assert task.future.exception(30)
         assert window.page_name == "data"
 
@@ -203,8 +205,8 @@ def test_fifty_cancelled_trainings_leak_nothing_and_keep_the_last_model(user, pa
         user.wait()
         user.qtbot.wait(1)
         gc.collect()
-        cohorts = sum(isinstance(each, Cohort) for each in gc.get_objects())
-        return cohorts, len(window.findChildren(QObject)), len(gc.get_objects())
+        ours = [each for each in gc.get_objects() if str(type(each).__module__).startswith("desktop_app")]
+        return sum(isinstance(each, Cohort) for each in ours), len(window.findChildren(QObject)), len(ours)
 
     monkeypatch.setattr(trained_page, "train", train_until_cancelled)
     user.go("data")
@@ -213,8 +215,9 @@ def test_fifty_cancelled_trainings_leak_nothing_and_keep_the_last_model(user, pa
     for _ in range(50):
         cycle()
     after = census()
-    assert after[:2] == before[:2]
-    assert after[2] - before[2] < 200
+    assert after[0] == before[0]
+    # Qt's animations and the last chart come and go, but a leak would leave at least one object a cycle.
+    assert max(after[1] - before[1], after[2] - before[2]) < 25
     assert threading.active_count() <= threads + 2  # the runner's pool may still fill up to its three
     assert page.opened.model is model
 
@@ -247,3 +250,15 @@ def test_a_model_deleted_from_the_library_can_be_saved_again(user, page):
     user.go("trained")
     user.click("Save to library")
     assert len(Library().entries()) == 1
+
+
+def test_a_cut_off_changed_on_an_older_version_does_not_undo_the_newer_one(user, page):
+    user.will("Save")
+    user.click("Save to library")
+    model_id, first = page.opened.model_id, page.opened.model
+    Library().add_version(model_id, first, "Made in another window", base=first)
+    page.tabs.cutoff.slider.setValue(0)
+    user.will("OK")
+    user.click("Save as a new version")
+    assert "version 2 has been put into use since" in user.told[-1]
+    assert Library().entry(model_id).versions == 2

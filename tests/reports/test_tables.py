@@ -1,6 +1,7 @@
 import math
 from dataclasses import replace
 
+from desktop_app.clinic.comparison import Comparison, Entry
 from desktop_app.evaluation import MEASURES, Estimate
 from desktop_app.models.explanations import Rule
 from desktop_app.reports import model_tables, tables
@@ -68,8 +69,8 @@ def test_the_strongest_rule_comes_first(monkeypatch):
     rules = (Rule("Age above 60", math.log(1.5), 1), Rule("Ward is _b", math.log(0.25), 1))
     monkeypatch.setattr(type(model.predictor), "rules", lambda _: rules)
     assert model_tables.rules_table(model).rows == (
-        ("Ward is _b", "×0.25 for “yes”"),
-        ("Age above 60", "×1.5 for “yes”"),
+        ("Ward is _b", "being sick", "×0.25"),
+        ("Age above 60", "being sick", "×1.5"),
     )
 
 
@@ -78,3 +79,14 @@ def test_inputs_are_described_by_their_kind():
     assert rows[awkward.CHINESE]["In the training cohort"].startswith("median ")
     assert "<i>c (" in rows["Ward"]["In the training cohort"]
     assert [name for name, row in rows.items() if row["Missing"] != "0%"] == [awkward.CYRILLIC]
+
+
+def test_a_comparison_names_only_the_models_that_are_clearly_better():
+    def verdict(**gains):
+        entries = tuple(Entry(name, True, None, {"auc": gain}, 0.0) for name, gain in gains.items())
+        return tables.comparison_verdict(Comparison(entries, "Hybrid", 100, 100, ""))
+
+    unsure, better = Estimate(0.02, -0.01, 0.05), Estimate(0.03, 0.01, 0.05)
+    assert verdict(Tree=unsure).startswith("No other model")
+    assert verdict(Tree=unsure, Forest=better).endswith("apart: Forest.")
+    assert "cannot show" in verdict()

@@ -16,7 +16,7 @@ from desktop_app.gui.page import Page
 from desktop_app.gui.widgets import dialogs
 from desktop_app.gui.widgets.basics import Choice, ElidedLabel, Label, button, column, row, scrolled, set_tone
 from desktop_app.progress import Progress
-from desktop_app.sheets import InputProfile, Sheet, absent_inputs, read_sheet, suggest_mapping
+from desktop_app.sheets import InputProfile, ReadOptions, Sheet, absent_inputs, read_sheet, suggest_mapping
 
 translate = QCoreApplication.translate
 ColumnMap = dict[str, str | None]  # an input's column in the file, or None if the file has none
@@ -135,7 +135,7 @@ def read_matched(
     """Read a file of patients, and ask about the columns that the library does not remember for this model."""
 
     def read(progress: Progress) -> tuple[Sheet, ColumnMap]:
-        sheet = read_sheet(path, progress=progress)
+        sheet = read_sheet(path, ReadOptions(expected=tuple(profile.name for profile in profiles)), progress)
         return sheet, {} if model_id is None else Library().mapping(model_id, sheet.names)
 
     def match(sheet: Sheet, remembered: ColumnMap) -> None:

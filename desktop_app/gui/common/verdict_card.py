@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 from desktop_app.charts.counts import icon_array
 from desktop_app.evaluation import Assessment
 from desktop_app.gui.page import Shell
-from desktop_app.gui.widgets.basics import Label, Tone, boxed, button, column, row, scrolled, set_tone
+from desktop_app.gui.widgets.basics import Label, Tone, boxed, button, column, row, scrolled, set_tone, set_width
 from desktop_app.gui.widgets.chart import ChartView
 from desktop_app.gui.widgets.panels import Banner, Card
 
@@ -41,5 +41,5 @@ def beside(verdict: VerdictCard, first: Card, second: Card) -> QWidget:
     """The verdict with two cards to its right. Each side scrolls if a small screen cannot hold it."""
     cards = column(first, second, spacing=12)
     side = scrolled(cards)
-    side.setFixedWidth(verdict.fontMetrics().averageCharWidth() * 50)
+    set_width(side, 50)
     return boxed(row(scrolled(column(verdict)), side, spacing=12))

@@ -6,7 +6,6 @@ from PySide6.QtCore import QCoreApplication, QDate, QLocale
 
 from desktop_app.charts.numbers import UNKNOWN
 from desktop_app.clinic.diagnosis import Diagnoses
-from desktop_app.evaluation import Verdict
 from desktop_app.sheets import InputProfile
 from desktop_app.wording import percent
 
@@ -45,11 +44,6 @@ def patient_name(diagnoses: Diagnoses, row: int) -> str:
         if diagnoses.patients.id_column
         else translate("wording", "Row {0}").format(diagnoses.ids[row])
     )
-
-
-def is_doubtful(verdict: Verdict) -> bool:
-    """Whether its headline is a warning."""
-    return verdict.grade == "chance" or verdict.too_small
 
 
 def caption(profile: InputProfile) -> str:

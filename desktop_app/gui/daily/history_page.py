@@ -5,7 +5,6 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLineEdit
 
 from desktop_app.clinic.erasure import Erasure, erase_patient
 from desktop_app.clinic.history import Record, search
@@ -18,7 +17,7 @@ from desktop_app.gui.daily.outcome_columns import OutcomeColumnsDialog
 from desktop_app.gui.daily.record_card import RecordCard
 from desktop_app.gui.page import Shell
 from desktop_app.gui.widgets import dialogs
-from desktop_app.gui.widgets.basics import Choice, Label, Tone, boxed, button, column, fill, named, row
+from desktop_app.gui.widgets.basics import Choice, Label, Tone, boxed, button, column, fill, row, search_box
 from desktop_app.gui.widgets.panels import EmptyState
 from desktop_app.gui.widgets.table import Table
 from desktop_app.sheets import Sheet, read_sheet
@@ -32,8 +31,7 @@ class HistoryPage(LibraryPage):
         super().__init__(shell, self.tr("History"), "history")
         self.read_file = self._read
         self.records: list[Record] = []
-        self.search = named(QLineEdit(clearButtonEnabled=True), self.tr("Search the history"))
-        self.search.setPlaceholderText(self.tr("Patient ID, login or result"))
+        self.search = search_box(self.tr("Search the history"), self.tr("Patient ID, login or result"))
         states = [(self.tr("Any outcome"), None), (self.tr("Not confirmed"), False), (self.tr("Confirmed"), True)]
         self.state = Choice(self.tr("Confirmed or not"), states)
         spans = [(self.tr("Today"), 0), (self.tr("Last 7 days"), 6), (self.tr("Last 30 days"), 29)]

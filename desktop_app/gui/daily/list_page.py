@@ -5,10 +5,9 @@ from functools import partial
 from pathlib import Path
 
 from desktop_app.clinic.diagnosis import Diagnoses, diagnose_list
-from desktop_app.clinic.example import EXAMPLE_OUTCOME, example_new_patients
+from desktop_app.clinic.example import example_new_patients, fits_example
 from desktop_app.clinic.history import record_list
 from desktop_app.clinic.library import Library
-from desktop_app.clinic.model import Model
 from desktop_app.clinic.recall import export_recall_list
 from desktop_app.clinic.visit import Visit
 from desktop_app.gui.common.mapping import ColumnMap, ask_mapping, read_matched
@@ -27,15 +26,12 @@ from desktop_app.sheets import Sheet
 
 @dataclass(frozen=True)
 class _Source:
+    """The open file, and all that the user has said about it."""
+
     sheet: Sheet
     mapping: ColumnMap
     corrections: dict[tuple[int, str], str] = field(default_factory=dict)
     doubtful_as_missing: bool = False
-
-
-def _fits_example(model: Model) -> bool:
-    headings = example_new_patients().read_text(encoding="utf-8").partition("\n")[0].split(",")
-    return model.outcome.column == EXAMPLE_OUTCOME and set(model.inputs) <= set(headings)
 
 
 class ListPage(LibraryPage):
@@ -88,7 +84,8 @@ class ListPage(LibraryPage):
         if self.diagnoses is None or self._source is None:
             self.title.setText(self.tr("A list"))
             self.show_view(self._empty)
-            self._example.setVisible(_fits_example(self.current.model))
+            model = self.current.model
+            self._example.setVisible(fits_example(model.outcome.column, model.inputs))
         else:
             self.title.setText(self._source.sheet.path.name)
             self.show_view(

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
-from PySide6.QtWidgets import QLineEdit, QSizePolicy, QSpinBox, QWidget
+from PySide6.QtWidgets import QSizePolicy, QSpinBox, QWidget
 
 from desktop_app.charts.numbers import percents_apart
 from desktop_app.charts.patients import list_chart
@@ -12,7 +12,19 @@ from desktop_app.clinic.diagnosis import NO_RESULT, Diagnoses
 from desktop_app.clinic.selection import Added, Selection, notes, select_rows
 from desktop_app.gui.common.wording import local, patient_name, result_text
 from desktop_app.gui.page import Shell
-from desktop_app.gui.widgets.basics import Choice, ElidedLabel, Label, Tone, boxed, button, column, named, row, scrolled
+from desktop_app.gui.widgets.basics import (
+    Choice,
+    ElidedLabel,
+    Label,
+    Tone,
+    boxed,
+    button,
+    column,
+    row,
+    scrolled,
+    search_box,
+    set_width,
+)
 from desktop_app.gui.widgets.chart import ChartCard
 from desktop_app.gui.widgets.panels import Card
 from desktop_app.gui.widgets.table import Table
@@ -35,10 +47,9 @@ class ListView(QWidget):
         self._shell = shell
         self._risk = self.rows = np.empty(0)
         self._own: list[int] = []  # the sheet's columns that follow the added ones
-        self.search = named(QLineEdit(placeholderText=self.tr("Find a patient")), self.tr("Find a patient"))
-        self.search.setClearButtonEnabled(True)
+        self.search = search_box(self.tr("Find a patient"))
         self.which = Choice(self.tr("Which patients to show"))
-        self.which.setMinimumContentsLength(18)
+        self.which.setMinimumContentsLength(13)
         self.least = QSpinBox(maximum=100, singleStep=5, prefix=self.tr("Risk from "), suffix="%")
         self.least.setAccessibleName(self.tr("Lowest risk to show"))
         self.least.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Ignored)
@@ -65,10 +76,10 @@ class ListView(QWidget):
         self.chart = ChartCard(shell)
         self.chart.view.setMinimumHeight(165)
         self.chart.caption.hide()  # the banner above already counts those with no result
-        side = boxed(
+        side = scrolled(
             column(Card("", self.who, scrolled(column(self.about, None)), self._row_buttons), self.chart, spacing=12)
         )
-        side.setFixedWidth(self.fontMetrics().averageCharWidth() * 48)
+        set_width(side, 45)
         filters = row(self.search, self.which, self.least, self.count)
         self.setLayout(row(column(filters, self.table), side, spacing=12))
 
@@ -158,6 +169,6 @@ class ListView(QWidget):
             self.about.setText("")
             return
         diagnoses = self.diagnoses
-        answer = diagnoses.results[place] if diagnoses.patients.refused[place] else self._cell(place, _RISK)
-        self.who.setText(f"{patient_name(diagnoses, place)} · {answer}")
+        risk = [] if diagnoses.patients.refused[place] else [self._cell(place, _RISK)]
+        self.who.setText(" · ".join([patient_name(diagnoses, place), *risk, self._cell(place, _RESULT)]))
         self.about.setText("\n".join(filter(None, [*diagnoses.warnings[place], diagnoses.reasons[place]])))

@@ -12,7 +12,7 @@ from desktop_app.gui.common.wording import local, share_text
 from desktop_app.gui.daily.library_page import LibraryPage
 from desktop_app.gui.page import Shell
 from desktop_app.gui.widgets import dialogs
-from desktop_app.gui.widgets.basics import Label, boxed, button, column, fill, row, scrolled, tip
+from desktop_app.gui.widgets.basics import Label, boxed, button, column, fill, row, scrolled, set_width, tip
 from desktop_app.gui.widgets.panels import Banner, Card, EmptyState, Stat
 from desktop_app.gui.widgets.views import Views
 from desktop_app.reports.document import Table
@@ -32,7 +32,7 @@ class MonitorPage(LibraryPage):
         )
         confirmed = Card(self.tr("Outcomes confirmed"), row(self.above, self.below, even=True))
         side = scrolled(column(confirmed, self._performance, spacing=12))
-        side.setFixedWidth(self.fontMetrics().averageCharWidth() * 48)
+        set_width(side, 40)
         self._content = boxed(layout := column(self.advice, row(self.views, side, spacing=12), spacing=12))
         layout.setStretch(1, 1)
         self._empty = EmptyState(

@@ -16,7 +16,7 @@ from desktop_app.clinic.library import Library
 from desktop_app.clinic.model import patient_key
 from desktop_app.clinic.visit import Visit, diagnose_visit
 from desktop_app.gui.common.documents import save_result
-from desktop_app.gui.common.wording import decimal_mark, is_doubtful
+from desktop_app.gui.common.wording import decimal_mark
 from desktop_app.gui.daily.form import InputForm
 from desktop_app.gui.daily.library_page import LibraryPage
 from desktop_app.gui.daily.printing import print_result
@@ -90,7 +90,7 @@ class PatientPage(LibraryPage):
             profiles = {profile.name: profile for profile in model.profiles}
             self.form.show_inputs([profiles[name] for name in by_importance(model.predictor)])
             verdict = model.assessment.verdict
-            self.caution.say(verdict.headline if is_doubtful(verdict) else "", "warning")
+            self.caution.say(verdict.headline if verdict.is_doubtful else "", "warning")
         self._fill()
 
     def show_content(self) -> None:

@@ -8,7 +8,19 @@ from PySide6.QtGui import QKeyEvent
 from desktop_app.clinic.history import Record
 from desktop_app.clinic.model import Model
 from desktop_app.gui.common.wording import share_text
-from desktop_app.gui.widgets.basics import Choice, ElidedLabel, Label, boxed, button, column, field, fill, row, set_tone
+from desktop_app.gui.widgets.basics import (
+    Choice,
+    ElidedLabel,
+    Label,
+    boxed,
+    button,
+    column,
+    field,
+    fill,
+    row,
+    set_tone,
+    set_width,
+)
 from desktop_app.gui.widgets.panels import Card
 from desktop_app.gui.widgets.table import Table
 
@@ -35,7 +47,7 @@ class RecordCard(Card):
         link = button(self.tr("Open in the form"), open_in_form)
         self._details = boxed(column(entry, self._hint, self.warnings, self.inputs, row(link, None)))
         fill(self.body, self.who, self._details)
-        self.setFixedWidth(self.fontMetrics().averageCharWidth() * 48)
+        set_width(self, 45)
 
     def show_record(self, model: Model | None, record: Record | None) -> None:
         self._details.setEnabled(record is not None)

@@ -64,7 +64,7 @@ class ChoicesBar(Card):
                 self.tr("{0:,} sick ({1}) and {2:,} healthy").format(counts[1], cohort.outcome.description, counts[0])
             ]
         else:
-            parts = [self.tr("{0:,} rows in {1:,} classes").format(counts.sum(), len(classes))]
+            parts = [self.tr("{0:,} rows with {1:,} different diagnoses").format(counts.sum(), len(classes))]
         parts.append(self.tr("inputs: {0:,}").format(len(cohort.profiles)))
         if cohort.set_aside:
             parts.append(self.tr("rows set aside for lack of an outcome: {0:,}").format(cohort.set_aside))

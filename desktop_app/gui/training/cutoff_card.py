@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QDoubleSpinBox, QSizePolicy, QSlider
 
 from desktop_app.clinic.model import Model
 from desktop_app.evaluation import CutoffRule
-from desktop_app.gui.widgets.basics import Choice, Label, field, named, row
+from desktop_app.gui.widgets.basics import Choice, Label, field, named, row, set_width
 from desktop_app.gui.widgets.panels import Card, Stat
 from desktop_app.wording import percent
 
@@ -35,7 +35,7 @@ def number_box(unit: str, most: float) -> QDoubleSpinBox:
     box = QDoubleSpinBox(decimals=1, suffix=unit)
     box.setKeyboardTracking(False)
     box.setRange(0.1, most)
-    box.setFixedWidth(box.fontMetrics().averageCharWidth() * 13)
+    set_width(box, 13)
     return box
 
 

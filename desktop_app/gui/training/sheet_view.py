@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QAbstractItemView, QTabWidget, QWidget
 from desktop_app.gui.training.column_header import ColumnHeader
 from desktop_app.gui.training.column_panel import INPUT_KINDS, ColumnPanel
 from desktop_app.gui.training.findings_list import FindingsList
-from desktop_app.gui.widgets.basics import Tone, button, column, named, row
+from desktop_app.gui.widgets.basics import Tone, button, column, named, row, set_width
 from desktop_app.gui.widgets.panels import Banner, Card
 from desktop_app.gui.widgets.table import Table
 from desktop_app.sheets import Distribution, Finding, Sheet
@@ -41,7 +41,7 @@ class SheetView(QWidget):
         self.tabs.addTab(self.panel, self.tr("Column"))
         side = Card("", self.tabs)
         side.body.setContentsMargins(1, 4, 1, 6)
-        side.setFixedWidth(self.fontMetrics().averageCharWidth() * 39)
+        set_width(side, 39)
         self.setLayout(row(column(self.filter, self.table), side, spacing=12))
 
     def show_sheet(self, sheet: Sheet, distributions: tuple[Distribution, ...], *, is_new: bool) -> None:

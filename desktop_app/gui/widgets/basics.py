@@ -4,7 +4,7 @@ import html
 from collections.abc import Callable, Iterable
 from typing import Any, Literal, TypeVar
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QLayout,
+    QLineEdit,
     QMenu,
     QPushButton,
     QScrollArea,
@@ -29,6 +30,8 @@ Item = QWidget | QLayout | None  # None is a stretch
 Widget = TypeVar("Widget", bound=QWidget)
 Box = TypeVar("Box", bound=QBoxLayout)
 
+_LATER_MS = 200
+
 
 def literal(text: str) -> str:
     """For a button, check box, tab or menu item."""
@@ -44,6 +47,11 @@ def named(widget: Widget, name: str) -> Widget:
     """For a screen reader."""
     widget.setAccessibleName(name)
     return widget
+
+
+def set_width(widget: QWidget, characters: int) -> None:
+    """Fix a width that grows with the user's font."""
+    widget.setFixedWidth(widget.fontMetrics().averageCharWidth() * characters)
 
 
 def set_tone(widget: QWidget, tone: Tone) -> None:
@@ -133,6 +141,13 @@ def menu_button(text: str, actions: Iterable[tuple[str, Callable[[], object]]]) 
         menu.addAction(literal(name)).triggered.connect(lambda _=False, action=action: action())
     made.setMenu(menu)
     return made
+
+
+def search_box(name: str, hint: str = "") -> QLineEdit:
+    box = named(QLineEdit(placeholderText=hint or name), name)
+    # The first such button loads Qt's icons, which would double the wait for the page.
+    QTimer.singleShot(_LATER_MS, box, lambda: box.setClearButtonEnabled(True))
+    return box
 
 
 def fill(layout: Box, *items: Item) -> Box:

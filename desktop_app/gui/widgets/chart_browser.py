@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QListWidget, QWidget
 
 from desktop_app.charts.chart import Chart
 from desktop_app.gui.page import Shell
-from desktop_app.gui.widgets.basics import Choice, column, field, named, row
+from desktop_app.gui.widgets.basics import Choice, column, field, named, row, set_width
 from desktop_app.gui.widgets.chart import ScrolledChart
 
 
@@ -17,13 +17,13 @@ class ClassChoice(Choice):
     def __init__(self) -> None:
         super().__init__("")
         self._classes: Sequence[str] = ()
-        self.field = field(self.tr("Class"), self)
+        self.field = field(self.tr("Diagnosis"), self)
 
     def show_classes(self, classes: Sequence[str], *, together: bool = True) -> None:
         if classes != self._classes:
             self._classes = classes
             each = [(name, code) for code, name in enumerate(classes)] if len(classes) > 2 else []
-            self.offer([(self.tr("All classes"), None), *each] if together or not each else each)
+            self.offer([(self.tr("All diagnoses"), None), *each] if together or not each else each)
             self.field.setVisible(bool(each))
 
 
@@ -43,7 +43,7 @@ class ChartBrowser(QWidget):
         self.titles.currentRowChanged.connect(self._pick)
         self.card = ScrolledChart(shell)
         for side in (self.titles, self.of_class.field):
-            side.setFixedWidth(self.fontMetrics().averageCharWidth() * 38)
+            set_width(side, 38)
         self.setLayout(row(column(self.of_class.field, self.titles), self.card, spacing=12))
 
     def show_charts(self, classes: Sequence[str], *, together: bool = True) -> None:

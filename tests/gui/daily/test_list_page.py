@@ -176,3 +176,13 @@ def test_an_open_list_follows_a_new_version_and_closes_with_another_model(user, 
     user.go("list", model_id=add_model("Wards", outcome="Ward"))
     assert page.diagnoses is None
     assert "Drop a list" in user.sees()
+
+
+def test_a_list_with_its_warning_fits_a_small_screen_at_125_percent(user, model_id, make_sheet):
+    user.go("list", model_id=model_id)
+    user.will(make_sheet(change=lambda table: table.assign(Age=[540, *table["Age"][1:]])))
+    user.click("Open a list…")
+    assert "no result" in user.sees()
+    smallest = user.window.minimumSizeHint()
+    assert smallest.width() <= 1366 / 1.25
+    assert smallest.height() <= 768 / 1.25 - 70  # a task bar and a title bar
