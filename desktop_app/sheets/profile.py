@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -60,8 +60,8 @@ class InputProfile:
 
 
 @lru_cache(maxsize=1024)  # the form asks at every key
-def _dtype(levels: tuple[str, ...], ordered: bool) -> pd.CategoricalDtype:
-    return pd.CategoricalDtype(levels, ordered)
+def _dtype(levels: tuple[str, ...], ordered: bool) -> "pd.CategoricalDtype[Any]":
+    return pd.CategoricalDtype(list(levels), ordered)
 
 
 def _rounded(value: float, scale: float) -> float:
