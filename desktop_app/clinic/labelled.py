@@ -5,14 +5,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import logit
 
 from desktop_app.clinic.fingerprints import arrival_keys, fingerprints, learned_before, row_marks
 from desktop_app.clinic.model import Model, patient_key
 from desktop_app.clinic.provenance import Action, Version, now
 from desktop_app.errors import PolyclinicError
 from desktop_app.evaluation import Confirmation, risks_of
+from desktop_app.models.patients import FEWEST
 from desktop_app.progress import Progress, silent
 from desktop_app.sheets import Outcome, Sheet, match_patients, patient_groups, read_outcome
+from desktop_app.sheets.findings import quoted
 from desktop_app.wording import counted
 
 
@@ -76,6 +79,11 @@ def labelled(
         y = _in_model_order(read_outcome(sheet, outcome), outcome, model)
     else:
         y = read_outcome(sheet, model.outcome, outcome)
+        if (y < 0).all() and (column := sheet.column(outcome or model.outcome.column)).levels:
+            raise PolyclinicError(
+                f"“{column.name}” holds {quoted(column.levels, 6)}, where the model knows {quoted(model.classes, 6)}. "
+                "Say which answer means sick (the positive level)."
+            )
     id_column = sheet.column(id_column).name if id_column else model.id_column
     patients = match_patients(sheet, model.profiles, id_column, mapping, {}, doubtful_as_missing, progress)
     first = next(iter(np.flatnonzero(patients.refused & (y >= 0)).tolist()), None)
@@ -111,7 +119,6 @@ def usable(model: Model, table: Labelled, progress: Progress = silent) -> Usable
         raise PolyclinicError(f"No patient with an outcome would get a result. For example: {table.refusal}")
 
     raw_risks = risks_of(model.predictor, table.X[scored], progress)
-    called = (model.decide(model.correction.apply(raw_risks)) == 1) & _has_sides(model, has_outcome)
     rows = np.flatnonzero(scored & has_outcome)
     groups = (
         np.where(keys == "", -1 - np.arange(len(y)), pd.factorize(keys)[0]) if table.groups is None else table.groups
@@ -129,7 +136,7 @@ def usable(model: Model, table: Labelled, progress: Progress = silent) -> Usable
         keys=keys[rows],
         groups=pd.factorize(groups[rows])[0],
         raw_risks=raw_risks[has_outcome[scored]],
-        confirmation=Confirmation.of(called, has_outcome[scored]),
+        confirmation=_confirmation(model, model.correction.apply(raw_risks), has_outcome[scored]),
         without_outcome=without_outcome,
         without_result=without_result,
         all_learned=all_learned,
@@ -139,10 +146,27 @@ def usable(model: Model, table: Labelled, progress: Progress = silent) -> Usable
     )
 
 
-def _has_sides(model: Model, has_outcome: np.ndarray) -> bool:
-    """Whether a lack of outcomes below the cut-off would mean anything. With more than two classes nobody is called
-    back, and a model that knows nothing gives nearly one risk, which can put a complete file on one side."""
-    return model.cutoff is not None and not (has_outcome.all() and model.assessment.verdict.grade == "chance")
+def _confirmation(model: Model, risks: np.ndarray, confirmed: np.ndarray) -> Confirmation:
+    # With more than two classes nobody is called back. A model that knows nothing gives nearly one risk, which can put
+    # a complete file on one side of its cut-off.
+    if model.cutoff is None or (confirmed.all() and model.assessment.verdict.grade == "chance"):
+        return Confirmation.of(np.zeros(len(risks), bool), confirmed)
+    seen = Confirmation.of(model.decide(risks) == 1, confirmed)
+    if seen.one_sided or not _is_recall_list(model, risks[confirmed, 1], model.cutoff):
+        return seen
+    return replace(seen, below=0, below_confirmed=0)
+
+
+def _is_recall_list(model: Model, risks: np.ndarray, cutoff: float) -> bool:
+    """Whether the low side is unconfirmed although no row shows it: the model expects many patients there, and the
+    file has next to none. A sicker population has few there too, but it thins out, where a recall list ends at once."""
+    counts, below = model.assessment.per_class[0].per_thousand, int((risks < cutoff).sum())
+    expected = len(risks) * (1 - counts.called / counts.total)
+    if expected < FEWEST or below >= expected / 10:
+        return False
+    odds = logit(risks.clip(1e-9, 1 - 1e-9))
+    just_above = np.count_nonzero(odds < logit(cutoff) + odds.std() / 2) - below
+    return below < max(FEWEST, just_above / 5)
 
 
 def _in_model_order(y: np.ndarray, outcome: Outcome, model: Model) -> np.ndarray:

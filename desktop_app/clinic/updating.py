@@ -31,6 +31,9 @@ from desktop_app.wording import counted
 
 PRIOR_ROWS = 100  # new rows that it takes to move a recalibration half-way
 FEWEST_TO_MEASURE = 60  # new patients of each class, for their figures to replace the stored ones
+REVERSED_AUC = 0.4  # far enough under chance that luck is no explanation
+# Where the old version is already right, an update tested in folds loses a little, and does so on every patient.
+HARMLESS_LOSS = 0.005
 DESIGN = (
     "Measured on the newly confirmed patients by cross-validation: each was scored by an update that had not "
     "learned from them."
@@ -62,8 +65,8 @@ class Update:
 def update(model: Model, table: Labelled, progress: Progress = silent) -> Update:
     progress(Step(0.0, "Estimating risks"))
     new = usable(model, table, part(progress, 0, 0.15))
-    confirmation = _confirmation(model, new)
-    _check(model, new, confirmation)
+    _check(model, new)
+    confirmation = new.confirmation
     one_sided, notes = confirmation.one_sided, [*new.notes, *filter(None, [confirmation.message])]
 
     progress(Step(0.15, "Learning from the outcomes"))
@@ -115,27 +118,20 @@ def update(model: Model, table: Labelled, progress: Progress = silent) -> Update
     )
 
 
-def _confirmation(model: Model, new: Usable) -> Confirmation:
-    """A file that lists next to no one below the cut-off, where the model expects many, is a recall list: its low
-    side is unconfirmed although no row shows it."""
-    seen = new.confirmation
-    if model.cutoff is None or seen.one_sided:
-        return seen
-    counts = model.assessment.per_class[0].per_thousand
-    expected = (seen.above_confirmed + seen.below_confirmed) * (1 - counts.called / counts.total)
-    if expected >= FEWEST and seen.below_confirmed < expected / 10:
-        return replace(seen, below=0, below_confirmed=0)
-    return seen
-
-
-def _check(model: Model, new: Usable, confirmation: Confirmation) -> None:
+def _check(model: Model, new: Usable) -> None:
     if new.all_learned:
         raise PolyclinicError("The model has already learned from these patients. Give it newly confirmed ones.")
     if not model.holds_patients and new.patients < FEWEST:
         # Otherwise the difference between two shared versions would describe single patients.
         raise PolyclinicError(f"An update needs the outcomes of at least {FEWEST} patients, not {new.patients}.")
-    if confirmation.one_sided and not isinstance(model.predictor, Hybrid | NeuroFuzzy):
-        raise PolyclinicError(f"{KIND_NAMES[model.kind]} is updated by recalibration. {confirmation.message}")
+    if new.confirmation.one_sided and not isinstance(model.predictor, Hybrid | NeuroFuzzy):
+        raise PolyclinicError(f"{KIND_NAMES[model.kind]} is updated by recalibration. {new.confirmation.message}")
+    auc = evaluate(HeldOut.of(new.y, new.raw_risks, new.groups), model.classes).overall.scores.get("auc")
+    if auc and auc.high < REVERSED_AUC and model.assessment.verdict.grade != "chance":
+        raise PolyclinicError(
+            "These outcomes run against the model: the lower a patient's risk, the likelier they are marked as sick. "
+            "Check that the outcome is not coded the other way round. If it is right, train a new model."
+        )
 
 
 def _learn_more(
@@ -174,6 +170,6 @@ def _advice(differences: dict[str, Estimate]) -> str:
         return f"The versions cannot be compared: that takes at least {FEWEST} new patients with each outcome."
     if differences["log_loss"].high < 0:
         return "The new version's risks were clearly closer to what happened. Adopting it is advised."
-    if differences["log_loss"].low > 0:
+    if differences["log_loss"].low > HARMLESS_LOSS:
         return "The new version's risks were clearly further from what happened. Keeping the old one is advised."
     return "The two versions did about equally well on these patients. The new one rests on more of them."

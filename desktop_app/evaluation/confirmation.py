@@ -40,7 +40,9 @@ class Confirmation:
     def message(self) -> str:
         if not self.one_sided:
             return ""
-        low_side = f"only {percent(self.share_below or 0)} of the others" if self.below else "no one else is listed"
+        low_side = (
+            f"only {percent(self.share_below or 0)} of the others" if self.below else "hardly anyone else is listed"
+        )
         return (
             f"Outcomes are known for {percent(self.share_above or 0)} of the patients called back, but {low_side}. "
             "The sick who were missed cannot be counted, so sensitivity and recalibration are withheld. "

@@ -9,6 +9,7 @@ from desktop_app.clinic.model_file import from_bytes, to_bytes
 from desktop_app.clinic.updating import update
 from desktop_app.clinic.validation import recalibrate, validate
 from desktop_app.errors import PolyclinicError
+from desktop_app.evaluation import Estimate
 from desktop_app.models.kinds import KINDS
 
 
@@ -135,3 +136,27 @@ def test_sums_of_rows_that_could_be_worked_out_are_not_stored():
 
     assert [len(fingerprints(marks)) for marks in (varied, varied[:49], varied[:9])] == [16, 1, 0]
     assert [len(fingerprints(np.resize(varied[:patterns], 400))) for patterns in (64, 8)] == [1, 0]
+
+
+@pytest.mark.parametrize(("least_loss", "advice"), [(0.002, "equally well"), (0.02, "Keeping the old")])
+def test_only_a_loss_that_matters_is_advised_against(trained, practice, given, monkeypatch, least_loss, advice):
+    loss = Estimate(2 * least_loss, least_loss, 3 * least_loss)
+    monkeypatch.setattr("desktop_app.clinic.updating.paired_differences", lambda new, old: {"log_loss": loss})
+
+    assert advice in update(trained().model, given(practice(50, 120))).advice
+
+
+def test_reversed_outcomes_are_not_learned(trained, practice, given):
+    with pytest.raises(PolyclinicError, match="other way round"):
+        update(trained().model, given(practice(45).replace({"Ill": {"yes": "no", "no": "yes"}})))
+
+
+@pytest.mark.parametrize("verb", [update, validate])
+def test_a_recall_list_with_a_few_others_is_one_sided_and_a_sicker_population_is_not(trained, practice, given, verb):
+    model, table = trained().model, practice(46, 900)
+    listed = (model.decide(model.risks(given(table).X)) == 1) | (np.arange(900) < 12)
+    sicker = given(table.assign(Marker=table["Marker"] + 4))
+
+    assert np.mean(model.decide(model.risks(sicker.X))) > 0.95
+    assert verb(model, given(table[listed])).confirmation.one_sided
+    assert not verb(model, sicker).confirmation.one_sided

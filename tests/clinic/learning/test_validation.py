@@ -117,3 +117,8 @@ def test_a_model_that_knows_nothing_is_measured_although_it_calls_everyone_back(
     model = train_on(practice(22, 100).assign(Ill=practice(23, 100)["Ill"])).model.with_cutoff(CutoffRule("risk", 0.01))
 
     assert "auc" in check(practice(24, 100), model).assessment.measures
+
+
+def test_an_outcome_in_other_words_is_refused_with_both_sets_of_answers(practice, check):
+    with pytest.raises(PolyclinicError, match="holds “A”, “B”, where the model knows “no”, “yes”"):
+        check(practice(25, 40).replace({"Ill": {"yes": "A", "no": "B"}}))
