@@ -31,7 +31,6 @@ class Period:
     diagnosed: int
     confirmed: int
     flagged_share: float
-    mean_risk: float
     expected: float | None  # the mean risk of the confirmed
     observed: float | None  # the share of them who were sick
     auc: float | None
@@ -136,7 +135,7 @@ def _period(model: Model, start: date, cases: pd.DataFrame, drift: float | None,
     known = cases[cases["y"] >= 0]
     auc = _auc(model, known) if fair and not _confirmation(cases).one_sided else None
     return Period(
-        *(start, len(cases), len(known), float(cases["flagged"].mean()), float(cases["risk"].mean())),
+        *(start, len(cases), len(known), float(cases["flagged"].mean())),
         *(_mean(known["risk"]), _mean(_happened(model, known)), auc.value if auc else None, drift),
     )
 

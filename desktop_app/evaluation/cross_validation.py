@@ -11,12 +11,14 @@ import pandas as pd
 from desktop_app.errors import PolyclinicError
 from desktop_app.evaluation.held_out import HeldOut, class_shares, patient_codes, shifted
 from desktop_app.evaluation.together import run_together
+from desktop_app.models.encoding import MOST_LEVELS
 from desktop_app.models.holdout import FOLDS, assign_folds
 from desktop_app.progress import Progress, Step, part, silent
 
 PROBES = 200  # rows that every fold's model scores, to see how far those models disagree
 SCORED_AT_ONCE = 2_000
-CELLS_AT_ONCE = 8_000_000  # of all the tables being learned from at one time, which bounds memory
+CELLS_AT_ONCE = 40_000_000  # of all the encoded tables being learned from at one time, at about 40 bytes each
+COLUMNS_OF_A_NUMBER = 5  # with its curves
 
 
 class Fitted(Protocol):
@@ -58,6 +60,15 @@ def risks_of(fitted: Fitted, X: pd.DataFrame, progress: Progress = silent) -> np
     return np.concatenate(pieces)
 
 
+def fits_at_once(X: pd.DataFrame) -> int:
+    """As many as memory allows. An input of levels takes a column for each."""
+    widths = (
+        min(len(dtype.categories), MOST_LEVELS) if isinstance(dtype, pd.CategoricalDtype) else COLUMNS_OF_A_NUMBER
+        for dtype in X.dtypes
+    )
+    return max(CELLS_AT_ONCE // max(len(X) * sum(widths), 1), 1)
+
+
 def _run(
     learn: Learner[Any], X: pd.DataFrame, y: np.ndarray, groups: np.ndarray | None, progress: Progress, also: list[Any]
 ) -> tuple[HeldOut, list[Any]]:
@@ -78,7 +89,7 @@ def _run(
         return risks_of(fitted, X.iloc[np.concatenate([probes, tests[k]])], part(quiet, 0.9, 1))
 
     jobs = [*also, *(partial(one_fold, k) for k in range(FOLDS))]
-    results = run_together(jobs, progress, CELLS_AT_ONCE // max(X.size, 1))
+    results = run_together(jobs, progress, fits_at_once(X))
 
     shares = class_shares(y, classes)
     risks, aligned, probed = np.empty((len(y), classes)), np.empty((len(y), classes)), []

@@ -10,6 +10,7 @@ from desktop_app.background import in_background
 from desktop_app.errors import Cancelled, PolyclinicError
 from desktop_app.evaluation import assess, cross_validate, evaluate, sample_patients, together
 from desktop_app.evaluation.baselines import BASELINES
+from desktop_app.evaluation.cross_validation import fits_at_once
 from desktop_app.models.holdout import assign_folds
 from desktop_app.models.kinds import KINDS
 from desktop_app.progress import Step
@@ -173,3 +174,9 @@ class TestRunTogether:
     def test_one_failure_stops_the_others_and_is_the_one_raised(self):
         with pytest.raises(ZeroDivisionError):
             together.run_together([self.endless, lambda progress: 1 / 0, self.endless], lambda step: None, 2)
+
+
+def test_inputs_of_many_levels_leave_memory_for_fewer_fits_at_once():
+    codes = pd.DataFrame(np.arange(100_000)[:, None] % np.full(10, 50))
+
+    assert fits_at_once(codes.astype("category")) == 1 < fits_at_once(codes.astype(float))
