@@ -48,7 +48,7 @@ def mapping(model: Model, sheet: Sheet, args: Namespace) -> dict[str, str | None
 
 
 def labelled_file(model: Model, args: Namespace) -> Labelled:
-    sheet = open_sheet(args)
+    sheet = open_sheet(args, model.inputs)
     redefined = args.positive or args.cut is not None or args.cut_below is not None
     return labelled(
         model,

@@ -17,7 +17,7 @@ from desktop_app.wording import counted, percent
 
 def run(args: Namespace) -> Answer:
     model, _ = open_model(args)
-    sheet = open_sheet(args)
+    sheet = open_sheet(args, model.inputs)
     if args.output:
         check_recall_path(args.output, model)
     columns = mapping(model, sheet, args)

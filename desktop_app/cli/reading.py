@@ -8,9 +8,10 @@ from desktop_app.sheets import KINDS, ReadOptions, Sheet, read_sheet
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
-def open_sheet(args: Namespace) -> Sheet:
+def open_sheet(args: Namespace, inputs: tuple[str, ...] = ()) -> Sheet:
+    """A model's `inputs` decide which sheet of a workbook is meant."""
     separator = _SEPARATOR_NAMES.get(args.separator, args.separator)
-    options = ReadOptions(args.sheet, args.header_row, separator, args.encoding, args.decimal)
+    options = ReadOptions(args.sheet, args.header_row, separator, args.encoding, args.decimal, expected=inputs)
     sheet = read_sheet(args.file, options, args.progress)
     return sheet.with_kind(args.id, "id") if args.id and sheet.column(args.id).kind != "id" else sheet
 

@@ -26,8 +26,8 @@ def run(args: Namespace) -> Answer:
     training = train(sheet, choices, args.progress)
     model, cohort = adjusted(training.model, args.prevalence, rule), training.cohort
     subgroups = [group for column in args.by for group in by_column(training, model, column)]
-    save_model(model, args.output, secret)
     charts = save_charts(model_charts(model), args)
+    save_model(model, args.output, secret)
 
     class_rows = dict(zip(model.classes, model.cohort.class_rows, strict=True))
     data = {

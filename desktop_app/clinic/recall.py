@@ -16,6 +16,8 @@ from desktop_app.sheets import table_bytes
 
 RISK_DECIMALS = 6
 VERSION_HEADING = "Model version"
+FEWEST_ROWS = 5  # of a file that is taken for a sheet whatever its columns
+_ROW_ENDS = ("\n", "</row>")
 _HEADER_BYTES = 1 << 20
 _TEXT_PARTS = ("xl/sharedStrings.xml", "xl/worksheets/sheet1.xml")
 
@@ -26,8 +28,10 @@ def check_recall_path(path: Path, model: Model) -> None:
         raise PolyclinicError(f"A recall list is saved as .xlsx or .csv, and {path.name} is neither.")
     # A sheet that this run never opened, such as the one the model was trained on, is an input all the same.
     opening = _opening(path)
-    if VERSION_HEADING not in opening and 2 * sum(name in opening for name in model.inputs) > len(model.inputs):
-        raise PolyclinicError(f"Saving as {path} would overwrite a sheet of patients. Choose another name.")
+    is_table = max(map(opening.count, _ROW_ENDS)) >= FEWEST_ROWS
+    has_inputs = 2 * sum(name in opening for name in model.inputs) > len(model.inputs)
+    if (is_table or has_inputs) and VERSION_HEADING not in opening:
+        raise PolyclinicError(f"Saving as {path} would overwrite a sheet that is no recall list. Choose another name.")
 
 
 def export_recall_list(

@@ -38,6 +38,12 @@ def test_inspect_describes_columns_in_order_under_the_given_overrides(polyclinic
     assert (drug["missing"], drug["levels"]) == (0, {"nie": 2, "tak": 1})
 
 
+def test_inspect_prints_a_range_and_mean_with_the_unit(polyclinic):
+    Path("labs.csv").write_text("HDL (mmol/L),Sodium mmol/L\n1.5,140\n2.5,142\n")
+    out = polyclinic("inspect", "labs.csv").out
+    assert "1.5 to 2.5, mean 2 mmol/L" in out and "mean 141 mmol/L" in out
+
+
 def test_train_says_what_it_took_for_sick_and_saves_its_cutoff(polyclinic):
     words = ("train", "clinic.csv", "--outcome", "diabetes", "--ignore", "sex", "--nominal", "Activity", "-o", "new")
     trained = polyclinic(*words, "--sensitivity", "90%", "--prevalence", 0.1, "--by", "Smoking", "--json").json
@@ -110,6 +116,22 @@ def test_diagnose_keeps_the_files_order_and_a_row_without_a_result(polyclinic):
     exported = pd.read_csv("recall.csv", index_col=0)
     assert exported.loc["SYN-2001", "Estimated risk"] == pytest.approx(rows[0]["risk"], abs=1e-6)
     assert "SYN-2017" in polyclinic("diagnose", "model.polyclinic", NEW).out.splitlines()[1]
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "utf-16"])
+def test_a_recall_list_replaces_an_earlier_one_but_no_other_sheet(polyclinic, encoding):
+    Path("other.csv").write_text("血糖,年龄\n" + "5,60\n" * 9, encoding)
+    assert "overwrite" in polyclinic("diagnose", "model.polyclinic", NEW, "-o", "other.csv").failure
+    assert [polyclinic("diagnose", "model.polyclinic", NEW, "-o", "recall.csv").status for _ in range(2)] == [0, 0]
+
+
+def test_the_sheet_with_the_models_inputs_is_read_although_another_is_longer(polyclinic):
+    with pd.ExcelWriter("book.xlsx") as book:
+        pd.DataFrame({"Code": range(50), "Meaning": "unused", "Since": 2020}).to_excel(
+            book, sheet_name="A", index=False
+        )
+        pd.read_csv(NEW)[:1].to_excel(book, sheet_name="B", index=False)
+    assert [row["id"] for row in polyclinic("diagnose", "model.polyclinic", "book.xlsx", "--json").json] == ["SYN-2001"]
 
 
 def test_a_doubtful_value_is_corrected_or_declared_missing(polyclinic):

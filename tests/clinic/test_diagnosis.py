@@ -133,7 +133,7 @@ def test_a_recall_list_replaces_an_older_one_but_no_sheet_of_patients(model, new
     export_recall_list(listed, recall)
     assert recall.stat().st_size > short
     (visitors(5).to_csv if suffix == ".csv" else visitors(5).to_excel)(register)
-    with pytest.raises(PolyclinicError, match="overwrite a sheet of patients"):
+    with pytest.raises(PolyclinicError, match="overwrite a sheet"):
         export_recall_list(listed, register)
 
 
