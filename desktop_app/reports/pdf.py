@@ -1,4 +1,4 @@
-"""A document as an A4 PDF with its fonts inside, and a PDF as images for a printer."""
+"""A document as an A4 PDF with its fonts inside, and its page as pixels for a printer."""
 
 import io
 import threading
@@ -64,18 +64,15 @@ def to_pdf(document: Document, progress: Progress = silent) -> bytes:
     return file.getvalue()
 
 
-def page_images(pdf: bytes, dpi: int = 300) -> list[bytes]:
-    """Each page as a PNG, so that what is printed is exactly what is saved."""
+def first_page_pixels(pdf: bytes, dpi: int = 300) -> np.ndarray:
+    """RGB bytes of shape (height, width, 3), so that what is printed is exactly what is saved."""
     import pypdfium2
 
-    images = []
     with _one_at_a_time, pypdfium2.PdfDocument(pdf) as pages:
-        for page in pages:
-            image, bitmap = io.BytesIO(), page.render(scale=dpi / 72)
-            bitmap.to_pil().save(image, "png", compress_level=1)
-            bitmap.close()
-            images.append(image.getvalue())
-    return images
+        bitmap = pages[0].render(scale=dpi / 72, rev_byteorder=True)
+        pixels = np.array(bitmap.to_numpy()[..., :3], order="C")
+        bitmap.close()
+    return pixels
 
 
 def _footer(canvas: Canvas, document: Document) -> None:

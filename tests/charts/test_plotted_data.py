@@ -183,3 +183,8 @@ def test_numbers_read_as_people_write_them():
     assert [number(value) for value in (0.001, -2.5, 999.6, 250_000)] == ["0.001", "−2.5", "1,000", "250,000"]
     assert [times(np.log(factor)) for factor in (0.5, 1, 150)] == ["×0.5", "×1", "×150"]
     assert percents_apart(0.191, 0.194) == ("19.1%", "19.4%")
+
+
+def test_training_shows_each_try_and_the_best_so_far():
+    axes = training_chart([Step(0.1, loss=loss) for loss in (0.6, 0.4, 0.5, 0.3)]).figure().axes[-1]
+    assert [list(line.get_ydata()) for line in axes.lines[:2]] == [[0.6, 0.4, 0.5, 0.3], [0.6, 0.4, 0.4, 0.3]]

@@ -7,10 +7,13 @@ import pytest
 from PySide6.QtCore import QCoreApplication
 from PySide6.QtWidgets import QAbstractButton, QDialog, QFileDialog, QLabel, QLineEdit, QMessageBox
 
+from desktop_app.clinic.library import Library
+from desktop_app.clinic.training import Choices, train
 from desktop_app.gui import app, libraries
 from desktop_app.gui.widgets import dialogs
 from desktop_app.gui.widgets.chart import ChartView
 from desktop_app.gui.window import MainWindow
+from desktop_app.sheets import choose_outcome, read_sheet
 
 
 class User:
@@ -144,3 +147,32 @@ def make_sheet(tmp_path):
         return tmp_path / name
 
     return make
+
+
+@pytest.fixture(scope="session")
+def trained_models():
+    return {}
+
+
+@pytest.fixture
+def add_model(make_sheet, trained_models):
+    """Puts a model of the usual small cohort in the library, and gives its ID."""
+
+    def add(name="Sugar", kind="hybrid", outcome="Diabetes"):
+        if (kind, outcome) not in trained_models:
+            sheet = read_sheet(make_sheet("training.csv"))
+            trained_models[kind, outcome] = train(sheet, Choices(choose_outcome(sheet, outcome), kind)).model
+        return Library().add(trained_models[kind, outcome], name).id
+
+    return add
+
+
+@pytest.fixture
+def model_id(add_model):
+    return add_model()
+
+
+@pytest.fixture
+def shown():
+    """The text of a table's column, from the top."""
+    return lambda table, column=0: [table.model().index(row, column).data() for row in range(table.model().rowCount())]

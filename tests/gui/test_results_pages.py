@@ -26,10 +26,6 @@ def open_tab(user, title):
     user.wait(charts=True)
 
 
-def first_column(table):
-    return [table.model().index(row, 0).data() for row in range(table.model().rowCount())]
-
-
 def test_the_verdict_comes_first_without_jargon(user, page):
     user.wait(charts=True)
     assert page.opened.model.assessment.verdict.headline in user.sees()
@@ -62,40 +58,40 @@ def test_the_clinics_own_prevalence_is_taken_and_can_be_undone(user, page):
     assert page.opened.model.prevalence == in_file
 
 
-def test_each_detail_is_one_click_away(user, page):
+def test_each_detail_is_one_click_away(user, page, shown):
     open_tab(user, "Measures")
-    assert "AUC" in first_column(page.tabs.measures.table.table)
+    assert "AUC" in shown(page.tabs.measures.table.table)
     open_tab(user, "Subgroups")
     user.choose(page.tabs.subgroups.by, "Ward")
-    assert first_column(page.tabs.subgroups.table.table) == ["Ward: east", "Ward: north", "Ward: west"]
+    assert shown(page.tabs.subgroups.table.table) == ["Ward: east", "Ward: north", "Ward: west"]
     open_tab(user, "Charts")
     assert page.tabs.charts.card.view.chart.name == "roc"
     open_tab(user, "Each input")
     assert page.tabs.inputs.card.title.text() == "Glucose"
     open_tab(user, "Its data")
-    assert "Rows in the file" in first_column(page.tabs.origin.table.table)
+    assert "Rows in the file" in shown(page.tabs.origin.table.table)
 
 
-def test_the_rules_that_a_model_found_are_listed(user, make_sheet):
+def test_the_rules_that_a_model_found_are_listed(user, make_sheet, shown):
     def interaction(table):
         return table.assign(Diabetes=((table["Age"] > 55) ^ (table["Glucose"] > 6)).map({True: "yes", False: "no"}))
 
     user.go("data", path=make_sheet(rows=500, change=interaction))
     user.click("Train")
     open_tab(user, "Rules")
-    assert any("Age" in rule and "Glucose" in rule for rule in first_column(user.window.page.tabs.rules.table))
+    assert any("Age" in rule and "Glucose" in rule for rule in shown(user.window.page.tabs.rules.table))
 
 
-def test_one_click_compares_nine_methods(user, make_sheet):
+def test_one_click_compares_nine_methods(user, make_sheet, shown):
     user.go("data", path=make_sheet(rows=60, change=lambda table: table[["Glucose", "Diabetes"]]))
     user.click("Train")
     open_tab(user, "Compare")
     views = user.window.page.compare.views
-    assert len(first_column(views.table.table)) == 9
+    assert len(shown(views.table.table)) == 9
     assert views.switch.height() == views.switch.sizeHint().height() > 0
 
 
-def test_more_than_two_classes_have_shares_in_place_of_a_cut_off(user, make_sheet):
+def test_more_than_two_classes_have_shares_in_place_of_a_cut_off(user, make_sheet, shown):
     data = user.go("data", path=make_sheet())
     user.choose(data.bar.picker.column, "Ward")
     user.click("Train")
@@ -107,7 +103,7 @@ def test_more_than_two_classes_have_shares_in_place_of_a_cut_off(user, make_shee
     assert page.opened.model.shares == pytest.approx([1 / 3] * 3)
     open_tab(user, "Measures")
     page.tabs.measures.switch.setCurrentIndex(1)
-    assert first_column(page.tabs.measures.table.table) == ["east", "north", "west"]
+    assert shown(page.tabs.measures.table.table) == ["east", "north", "west"]
 
 
 def test_the_cut_off_is_saved_with_the_model_and_a_later_change_is_a_new_version(user, page):

@@ -1,14 +1,4 @@
-import pytest
-
 from desktop_app.clinic.library import Library
-from desktop_app.clinic.training import Choices, train
-from desktop_app.sheets import choose_outcome, read_sheet
-
-
-@pytest.fixture
-def model_id(make_sheet):
-    sheet = read_sheet(make_sheet())
-    return Library().add(train(sheet, Choices(choose_outcome(sheet, "Diabetes"))).model, "Sugar").id
 
 
 def test_a_model_must_be_chosen_first(user):

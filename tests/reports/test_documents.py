@@ -1,4 +1,3 @@
-import io
 import re
 import stat
 import sys
@@ -8,7 +7,6 @@ from html.parser import HTMLParser
 
 import pypdfium2
 import pytest
-from PIL import Image
 
 from desktop_app.clinic.model_file import load_model, save_model
 from desktop_app.errors import Cancelled, PolyclinicError
@@ -16,7 +14,7 @@ from desktop_app.evaluation import CutoffRule
 from desktop_app.reports.document import Document, Figures, Section, Table, Text
 from desktop_app.reports.html import to_html
 from desktop_app.reports.model_report import model_report
-from desktop_app.reports.pdf import page_images, to_pdf
+from desktop_app.reports.pdf import first_page_pixels, to_pdf
 from desktop_app.reports.printout import printout
 from desktop_app.reports.saving import save_document
 from tests.charts import awkward
@@ -158,10 +156,9 @@ def test_a_printout_warns_of_a_model_that_cannot_be_relied_on():
 
 
 def test_a_printer_gets_the_page_as_an_image():
-    (png,) = page_images(to_pdf(printout(awkward.model(), awkward.diagnosis())), dpi=100)
-    image = Image.open(io.BytesIO(png))
-    assert image.size == (827, 1170)
-    assert image.convert("L").getextrema()[0] < 80
+    pixels = first_page_pixels(to_pdf(printout(awkward.model(), awkward.diagnosis())), dpi=100)
+    assert pixels.shape == (1170, 827, 3)
+    assert pixels.min() < 80
 
 
 def test_the_name_of_a_file_picks_its_format(tmp_path):

@@ -1,8 +1,10 @@
 """One patient's result on paper: the same page that is saved as a PDF."""
 
 from collections.abc import Callable
+from itertools import pairwise
 
-from PySide6.QtCore import QCoreApplication, QPoint, QRect, Qt
+import numpy as np
+from PySide6.QtCore import QCoreApplication
 from PySide6.QtGui import QImage, QPagedPaintDevice, QPainter
 from PySide6.QtPrintSupport import QPrintDialog, QPrinter
 from PySide6.QtWidgets import QWidget
@@ -16,6 +18,7 @@ from desktop_app.progress import Progress
 from desktop_app.reports.printout import printout
 
 translate = QCoreApplication.translate
+_BAND = 400  # rows of pixels
 
 
 def choose_printer(parent: QWidget) -> QPagedPaintDevice | None:
@@ -24,20 +27,33 @@ def choose_printer(parent: QWidget) -> QPagedPaintDevice | None:
     return printer if dialogs.run(QPrintDialog(printer, parent)) else None
 
 
+def _band_edges(pixels: np.ndarray) -> list[int]:
+    """At blank rows, where no seam can show."""
+    blank = np.flatnonzero(pixels.min(axis=(1, 2)) == 255)
+    _, first = np.unique(blank // _BAND, return_index=True)
+    return sorted({0, *blank[first].tolist(), len(pixels)})
+
+
 def print_result(page: Page, model: Model, diagnosis: Diagnosis, done: Callable[[], None]) -> None:
     if (printer := choose_printer(page)) is None:
         return
     refusal = translate("printing", "The printer did not take the page. Check it, or save the page as a PDF.")
 
     def send(progress: Progress) -> None:
-        from desktop_app.reports.pdf import page_images, to_pdf  # slow to load, and most visits print nothing
+        from desktop_app.reports.pdf import first_page_pixels, to_pdf  # slow to load, and most visits print nothing
 
-        picture = QImage.fromData(page_images(to_pdf(printout(model, diagnosis), progress))[0])
+        pixels = first_page_pixels(to_pdf(printout(model, diagnosis), progress))
+        height, width, _ = pixels.shape
         painter = QPainter()  # Qt allows any one thread to paint on a printer
         if not painter.begin(printer):
             raise PolyclinicError(refusal)
-        size = picture.size().scaled(painter.viewport().size(), Qt.AspectRatioMode.KeepAspectRatio)
-        painter.drawImage(QRect(QPoint(), size), picture)
+        scale = min(painter.viewport().width() / width, painter.viewport().height() / height)
+        painter.scale(scale, scale)
+        # Python waits for each call to Qt, so a whole page at once would freeze the window.
+        for top, bottom in pairwise(_band_edges(pixels)):
+            rows = pixels[top:bottom]
+            band = QImage(rows.data, width, len(rows), 3 * width, QImage.Format.Format_RGB888)
+            painter.drawImage(0, top, band.copy())
         if not painter.end():
             raise PolyclinicError(refusal)
 
