@@ -13,6 +13,7 @@ from desktop_app.sheets.numbers import NumberScan, parse_number
 from desktop_app.sheets.words import SUMMARY, fold, is_missing
 
 _TAIL = 25  # the last rows, where totals stand
+_ALSO_NAMES = ("max", "min")
 
 
 def _shape(text: str) -> str:
@@ -89,6 +90,16 @@ def _sums_up(columns: list[Cells], row: int, above: np.ndarray) -> bool:
     return sum(agree) > len(agree) / 2
 
 
+def _is_extreme(columns: list[Cells], row: int, above: np.ndarray) -> bool:
+    """Whether each of the row's numbers is the least or the greatest of the rows above."""
+    for cells in columns:
+        if typed := parse_number(cells.shown(row)):
+            values = NumberScan(cells.take(above)).read().values
+            if typed.value not in (np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)):
+                return False
+    return True
+
+
 def _last_totals(columns: list[Cells], habits: list[_Habits], rows: np.ndarray) -> list[int]:
     """Last rows with nothing but numbers, unlabelled or labelled in any language, that sum up the rest."""
     labelled = {}
@@ -150,6 +161,8 @@ def find_patients(columns: list[Cells], header: Header, filled: np.ndarray) -> t
                 elif SUMMARY.match(fold(text)):
                     rare = cells.counts[cells.codes[row]] <= 2 and len(text) > 1
                     labels = habit.numbered or (rare and tail[row] and filled[row] < usual)
+                    if not habit.numbered and fold(text) in _ALSO_NAMES:
+                        labels = labels and _is_extreme(columns, row, full_rows[full_rows < row])
                     other[row] = labels and not _has_answers(columns, habits, row)
                 other[row] |= sparse[row] and not habit.fits(text) and _is_note(columns, habits, row)
         if not len(waiting):

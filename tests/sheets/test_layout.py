@@ -70,6 +70,12 @@ def test_an_answer_or_a_name_may_look_like_a_total(table):
     assert table({"Dog": ["Rex", "Bo", "Fido", "Max"], "Age": [3, 4, 5, 6], "Sex": "MFMM"}).rows == 4
 
 
+@pytest.mark.parametrize(("last", "rows"), [(["Max", "4", "12", ""], 5), (["Max", "6", "30", ""], 4)])
+def test_max_is_a_total_only_if_it_holds_the_greatest_values(read, last, rows):
+    dogs = [["Rex", "3", "30", "1"], ["Bo", "6", "11", "2"], ["Fido", "5", "18", "2"], ["Spot", "2", "9", "1"]]
+    assert read([["Dog", "Age", "Weight", "Visits"], *dogs, last]).rows == rows
+
+
 def test_a_header_of_two_rows(read, clinic, same_as_clean):
     top = ["Card no", "Seen on", "Person", "", "", "Laboratory", "", "Sick"]
     same_as_clean(read([top, ["", "", *clinic[0][2:7], ""], *clinic[1:]]))
