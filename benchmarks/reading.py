@@ -14,7 +14,7 @@ from desktop_app.sheets import read_sheet, table_bytes
 ROWS, COLUMNS = 100_000, 50
 
 
-def clinic_table(rows: int = ROWS) -> pd.DataFrame:
+def clinic_table(rows: int = ROWS, columns: int = COLUMNS) -> pd.DataFrame:
     """An ID and a date, then answers, counts and laboratory values with gaps."""
     random = np.random.default_rng(0)
 
@@ -30,7 +30,7 @@ def clinic_table(rows: int = ROWS) -> pd.DataFrame:
     ]
     days = np.datetime64("2020-01-01") + random.integers(0, 2000, rows)
     table = {"Patient ID": [f"{number:07d}" for number in range(rows)], "Visit date": days.astype(str)}
-    return pd.DataFrame(table | {f"Test {n}": makers[n % len(makers)]() for n in range(COLUMNS - len(table))})
+    return pd.DataFrame(table | {f"Test {n}": makers[n % len(makers)]() for n in range(columns - len(table))})
 
 
 def run(cohorts: Path | None) -> Iterator[Row]:
