@@ -15,6 +15,7 @@ from desktop_app.sheets.plausibility import Plausible
 from desktop_app.sheets.words import is_common
 
 _BINS = 10
+_SHORT_LIST = 5  # levels
 
 
 @dataclass(frozen=True)
@@ -134,7 +135,10 @@ def profile_input(
     if groups is not None:
         given = np.unique(groups[values >= 0] * len(column.levels) + given) % len(column.levels)
     patients = np.bincount(given, minlength=len(column.levels))
-    kept = [i for i, n in enumerate(patients) if n >= SMALLEST_GROUP or (n and is_common(column.levels[i]))]
+    # A scale's rare grade is no news. In a long list, as of diagnoses, even a short code tells of one patient.
+    is_scale = column.kind == "ordinal" or len(column.levels) <= _SHORT_LIST
+    least = [1 if is_scale and is_common(level) else SMALLEST_GROUP for level in column.levels]
+    kept = np.flatnonzero(patients >= least).tolist()
     if len(kept) < 2:
         return None
     codes = np.full(len(column.levels) + 1, -1)

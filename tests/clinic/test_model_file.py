@@ -100,6 +100,12 @@ def test_a_shareable_model_holds_aggregates_only(kind, visitors, as_sheet):
     assert not stored.isin([*own, *own.astype(np.float32)]).any()
 
 
+def test_a_rare_code_in_a_long_list_is_not_stored_however_short(visitors, as_sheet):
+    sheet = as_sheet(visitors(121).assign(Code=[*range(10, 22)] * 10 + [97])).with_kind("Code", "nominal")
+    members = members_of(to_bytes(train(sheet, Choices(choose_outcome(sheet, "Diabetes"))).model))
+    assert b'"21"' in members["model.json"] and b'"97"' not in members["model.json"]
+
+
 def test_a_newer_file_asks_for_an_upgrade(model):
     members = members_of(to_bytes(model))
     members["manifest.json"] = json.dumps({"format": "polyclinic-model", "format_version": 2})
