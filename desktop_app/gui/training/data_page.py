@@ -172,14 +172,15 @@ class DataPage(Page):
         if (sheet := self.sheet) is None or self._edits:
             return
         self._show_use()
+        self.shell.tasks.forget(self)
         try:
             choices = self._choices()
         except PolyclinicError as error:
-            self.shell.tasks.forget(self)
             self._not_ready(str(error), "info")
             return
         self.bar.train_button.setEnabled(True)
-        self.shell.tasks.refresh(self, partial(prepare, sheet, choices), self._ready, failed=self._not_ready)
+        # Unseen, but not a refresh: on a large file it takes seconds, and the next choice must be able to stop it.
+        self.shell.tasks.start(self, "", partial(prepare, sheet, choices), self._ready, failed=self._not_ready)
 
     def _not_ready(self, message: str, tone: Tone = "danger") -> None:
         assert self.sheet is not None
