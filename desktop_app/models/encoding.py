@@ -9,7 +9,7 @@ import numpy as np
 from desktop_app.models.curves import learn_curve
 from desktop_app.models.gaps import Factors
 from desktop_app.models.inputs import Inputs, require, require_array
-from desktop_app.progress import Progress, Step, silent
+from desktop_app.progress import Progress, Step, part, silent
 
 MOST_LEVELS = 30  # of one nominal input that get a column each; its rarer levels are all zeros
 DISTANCE_ROWS = 2000  # enough to see how far out patients usually are
@@ -59,8 +59,7 @@ class Encoding:
         sd = np.sqrt(np.einsum("i,ij,ij->j", shares, Z, Z) / mass) + 1e-9
         scale = np.where(plain.graded, sd, np.sqrt(sd / 2))  # rare flags are scaled up only half way
         Z /= scale
-        progress(Step(0.8))
-        factors = Factors.learn(Z, len(Z) - gaps.sum(0), shares.sum())
+        factors = Factors.learn(Z, len(Z) - gaps.sum(0), shares.sum(), part(progress, 0.8, 0.9))
         progress(Step(0.9))
 
         rows = np.argsort(np.einsum("ij,ij->i", Z, Z))[:: -(-len(Z) // DISTANCE_ROWS)]

@@ -8,6 +8,7 @@ import numpy as np
 from desktop_app import core
 from desktop_app.models.inputs import require, require_array
 from desktop_app.models.patients import FEWEST
+from desktop_app.progress import Progress, Step
 
 SHARED = 0.8  # correlations are shrunk by this, so that no gap is taken as certain
 
@@ -25,13 +26,15 @@ class Factors:
         require((self.noise > 0).all() and self.loadings.shape[1] <= core.GAP_FACTORS, "gap factors")
 
     @classmethod
-    def learn(cls, Z: np.ndarray, known: np.ndarray, patients: float) -> Self:
+    def learn(cls, Z: np.ndarray, known: np.ndarray, patients: float, progress: Progress) -> Self:
         """From centred columns with 0 for gaps, and the number of known cells in each."""
         norms = np.sqrt(np.einsum("ij,ij->j", Z, Z)) + 1e-6
         sd = norms / np.sqrt(np.maximum(known, 1))
         rank = min(core.GAP_FACTORS, *Z.shape, int(patients // FEWEST))
         wide = Z.shape[1] > len(Z)  # then the patients' Gram matrix is the smaller way to the same components
-        values, vectors = np.linalg.eigh(Z / norms**2 @ Z.T if wide else Z.T @ Z / norms / norms[:, None])
+        values, vectors = np.linalg.eigh(
+            _gram(Z.T / norms[:, None], progress) if wide else _gram(Z, progress) / np.outer(norms, norms)
+        )
         values, vectors = values[::-1][:rank].clip(0), vectors[:, ::-1][:, :rank]
         loadings = np.sqrt(SHARED) * (Z.T @ vectors / norms[:, None] if wide else vectors * np.sqrt(values))
         return cls(loadings * sd[:, None], (1 - (loadings**2).sum(1)).clip(1 - SHARED) * sd**2)
@@ -62,3 +65,14 @@ class Factors:
         scaled = self.loadings.T / self.noise
         hidden = np.linalg.solve(np.eye(len(scaled)) + scaled @ self.loadings, scaled) @ Z.T
         return np.asarray((Z - (self.loadings @ hidden).T) / self.noise)
+
+
+def _gram(columns: np.ndarray, progress: Progress) -> np.ndarray:
+    """Summed over runs of rows, with a chance to cancel between them."""
+    rows, width = columns.shape
+    gram, size = np.zeros((width, width)), max(256, 10**9 // (width**2 + 1))
+    for start in range(0, rows, size):
+        progress(Step(start / rows))
+        run = columns[start : start + size]
+        gram += run.T @ run
+    return gram
