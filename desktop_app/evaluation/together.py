@@ -4,12 +4,10 @@ import os
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from functools import cache
 from threading import Event
 from typing import TypeVar
 
-from threadpoolctl import ThreadpoolController
-
+from desktop_app import blas
 from desktop_app.errors import Cancelled
 from desktop_app.progress import Progress, Step, part
 
@@ -37,12 +35,12 @@ def run_together(jobs: Sequence[Callable[[Progress], Result]], progress: Progres
                 losses.append(step.loss)
 
         report(Step(0.0))
-        with _libraries().limit(limits=1, user_api="openmp"):  # OpenMP's limit is each thread's own
+        with blas.libraries().select(user_api="openmp").limit(limits=1):  # OpenMP's limit is each thread's own
             result = jobs[i](report)
         done[i] = 1.0
         return result
 
-    with _libraries().limit(limits=1, user_api="blas"), ThreadPoolExecutor(workers) as pool:
+    with blas.one_thread(), ThreadPoolExecutor(workers) as pool:
         futures = [pool.submit(run, i) for i in range(len(jobs))]
         try:
             running = set(futures)
@@ -60,10 +58,5 @@ def run_together(jobs: Sequence[Callable[[Progress], Result]], progress: Progres
 
 def _cores() -> int:
     """As many as BLAS would use, so that OMP_NUM_THREADS and the process's affinity are respected."""
-    allowed = [library["num_threads"] for library in _libraries().select(user_api="blas").info()]
+    allowed = [library["num_threads"] for library in blas.libraries().select(user_api="blas").info()]
     return max(allowed, default=os.cpu_count() or 1)
-
-
-@cache
-def _libraries() -> ThreadpoolController:
-    return ThreadpoolController()

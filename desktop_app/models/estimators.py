@@ -1,7 +1,7 @@
 """scikit-learn's contract around the four models."""
 
 from itertools import chain
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,7 @@ from desktop_app.models.polynomial.search import MAX_WIDTH, Setting
 from desktop_app.models.predictor import Predictor
 from desktop_app.progress import Progress, silent
 
-Table = pd.DataFrame | ArrayLike
+Table: TypeAlias = pd.DataFrame | ArrayLike
 
 
 class _Classifier(ClassifierMixin, BaseEstimator):

@@ -32,9 +32,8 @@ class Factors:
         sd = norms / np.sqrt(np.maximum(known, 1))
         rank = min(core.GAP_FACTORS, *Z.shape, int(patients // FEWEST))
         wide = Z.shape[1] > len(Z)  # then the patients' Gram matrix is the smaller way to the same components
-        values, vectors = np.linalg.eigh(
-            _gram(Z.T / norms[:, None], progress) if wide else _gram(Z, progress) / np.outer(norms, norms)
-        )
+        gram = _gram(Z.T / norms[:, None], progress) if wide else _gram(Z, progress) / np.outer(norms, norms)
+        values, vectors = np.linalg.eigh(gram)
         values, vectors = values[::-1][:rank].clip(0), vectors[:, ::-1][:, :rank]
         loadings = np.sqrt(SHARED) * (Z.T @ vectors / norms[:, None] if wide else vectors * np.sqrt(values))
         return cls(loadings * sd[:, None], (1 - (loadings**2).sum(1)).clip(1 - SHARED) * sd**2)

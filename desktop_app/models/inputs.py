@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, Self
+from typing import Literal, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from desktop_app.errors import PolyclinicError
 from desktop_app.models.patients import FEWEST
 
 Kind = Literal["numeric", "ordinal", "nominal", "binary"]
-Readable = pd.DataFrame | np.ndarray  # a table of patients, or what `Inputs.values` has made of one
+Readable: TypeAlias = pd.DataFrame | np.ndarray  # a table of patients, or what `Inputs.values` has made of one
 LARGEST = 1e100  # far beyond any measurement, and its square is still finite
 
 

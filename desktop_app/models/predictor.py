@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from desktop_app import blas
 from desktop_app.errors import PolyclinicError
 from desktop_app.models.encoding import MOST_LEVELS, Encoding
 from desktop_app.models.explanations import Explanation, Rule, Shape
@@ -18,6 +20,7 @@ from desktop_app.progress import Progress, Step, part, silent
 
 MOST_CLASSES = 50
 DRAWS = 32  # of a patient's gaps
+THREADED_CELLS = 400_000  # in a smaller table, BLAS's threads cost more than they save
 BATCH_CELLS = 1 << 18  # patients × inputs scored at a time, which bounds memory
 
 
@@ -67,13 +70,11 @@ class Predictor(ABC):
         progress(Step(0.0))
         groups = None if groups is None else pd.factorize(np.asarray(groups), use_na_sentinel=False)[0]
         shares = patient_shares(groups, len(y))
-        inputs = Inputs.learn(X, shares, cls.fewest_per_level)
-        values = inputs.values(X)
-        return cls._learn(
-            Cohort(Encoding.learn(inputs, values, shares, part(progress, 0, 0)), values, y, groups),
-            progress,
-            **settings,
-        )
+        with blas.one_thread() if X.size < THREADED_CELLS else nullcontext():
+            inputs = Inputs.learn(X, shares, cls.fewest_per_level)
+            values = inputs.values(X)
+            encoding = Encoding.learn(inputs, values, shares, part(progress, 0, 0))
+            return cls._learn(Cohort(encoding, values, y, groups), progress, **settings)
 
     @classmethod
     @abstractmethod
@@ -188,4 +189,5 @@ def log_odds(scores: np.ndarray) -> np.ndarray:
 def _in_batches(work: Callable[..., np.ndarray], values: np.ndarray, cost: int = 1, *more: np.ndarray) -> np.ndarray:
     size = max(1, BATCH_CELLS // (cost * max(values.shape[1], 32)))
     batches = (slice(start, start + size) for start in range(0, max(len(values), 1), size))
-    return np.concatenate([work(np.asfortranarray(values[rows]), *(m[rows] for m in more)) for rows in batches])
+    with blas.one_thread():
+        return np.concatenate([work(np.asfortranarray(values[rows]), *(m[rows] for m in more)) for rows in batches])
