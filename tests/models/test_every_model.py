@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, logit
 from sklearn.metrics import log_loss, roc_auc_score
 
+from desktop_app import blas
 from desktop_app.errors import Cancelled, PolyclinicError
 from desktop_app.models.kinds import KINDS
 
@@ -185,3 +186,13 @@ def test_any_table_gets_sound_risks(kind, data):
     else:
         assert_sound(model, X)
         assert all(np.isfinite(shape.effect).all() for shape in model.shapes())
+
+
+def test_a_small_fit_keeps_blas_to_one_thread(kind):
+    seen = []
+
+    def look(step):
+        seen.append(max(library["num_threads"] for library in blas.libraries().select(user_api="blas").info()))
+
+    kind.learn(*synthetic(60)[:2], None, look)
+    assert set(seen[1:]) == {1}
