@@ -100,6 +100,11 @@ def learning_pnfs(library, example_model, visitors, as_sheet):
     return key
 
 
+def stored_files(library):
+    with library.reading() as db:
+        return b"".join(file for (file,) in db.execute("SELECT file FROM versions"))
+
+
 def everything_stored(library):
     with library.reading() as db:
         files = [FORMAT.unpack(file, "") for (file,) in db.execute("SELECT file FROM versions")]
@@ -109,14 +114,17 @@ def everything_stored(library):
 
 def test_an_erased_patient_is_gone_from_the_bytes_of_the_history_and_every_version(library, learning_pnfs):
     traces = (b"SYN-5007", b"syn-5007", b"33.123456", np.float64(33.123456).tobytes(), b"syn-0003")
-    with library.reading() as db:
-        old_files = [file for (file,) in db.execute("SELECT file FROM versions")]
+    old_files = stored_files(library)
     assert all(trace in everything_stored(library) for trace in traces)
 
     seen, trained_on = erase_patient(library, " syn-5007"), erase_patient(library, "SYN-0003")
     assert (seen.diagnoses, seen.versions, trained_on.diagnoses, trained_on.versions) == (1, 1, 0, 2)
     assert not any(trace in everything_stored(library) for trace in traces)
-    assert not any(file[-300:] in library.path.read_bytes() for file in old_files)
+    # A refitted version shares some bytes with the one that it replaces. None of the others may be left in free pages.
+    kept, database = stored_files(library), library.path.read_bytes()
+    pieces = [old_files[start : start + 256] for start in range(0, len(old_files) - 256, 256)]
+    replaced = [piece for piece in pieces if piece not in kept]
+    assert len(replaced) > 100 and not any(piece in database for piece in replaced)
     assert len(search(library)) == 199 and library.load(learning_pnfs).predictor.patients == 1098
     assert "Nothing in the library" in erase_patient(library, "SYN-5007").note
 
