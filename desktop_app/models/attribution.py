@@ -1,4 +1,4 @@
-"""What the published models share in explaining themselves."""
+"""What the models share in explaining themselves."""
 
 from typing import TypeVar
 

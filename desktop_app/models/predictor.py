@@ -175,6 +175,16 @@ class Predictor(ABC):
         return np.full((patients, len(self.inputs)), np.nan, order="F")
 
 
+def scored_classes(classes: int) -> range:
+    """The classes that get a score of their own. Of two, the first's stays 0."""
+    return range(int(classes == 2), classes)
+
+
+def faded(scores: np.ndarray, unknown: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Filled gaps would make a nearly blank patient as certain as the mean one, so risks fade to the prevalence."""
+    return np.asarray(scores + unknown * (np.log(sizes) - scores))
+
+
 def softmax(scores: np.ndarray) -> np.ndarray:
     risks = np.exp(scores - scores.max(1, keepdims=True))
     return risks / risks.sum(1, keepdims=True)

@@ -15,7 +15,7 @@ from desktop_app.models.hybrid.prototypes import logarithmic_mean
 from desktop_app.models.hybrid.sentences import sentence
 from desktop_app.models.hybrid.training import Training
 from desktop_app.models.hybrid.updating import updated
-from desktop_app.models.predictor import Cohort, Predictor, log_odds
+from desktop_app.models.predictor import Cohort, Predictor, faded, log_odds
 from desktop_app.progress import Progress, Step, silent
 
 LEAST_EFFECT = 0.1  # of a rule that is worth telling
@@ -58,11 +58,11 @@ class Hybrid(Predictor):
 
     def _scores(self, values: np.ndarray) -> np.ndarray:
         patients = Encoded.of(self.encoding, values)
-        return self._faded(self.network.scores(patients, values), self._unknown(patients))
+        return faded(self.network.scores(patients, values), self._unknown(patients), self.network.sizes)
 
     def _baseline(self, values: np.ndarray, of_class: np.ndarray) -> np.ndarray:
         """That of the cohort's mean patient."""
-        scores = self._faded(self._mean_patient[1], self._unknown(Encoded.of(self.encoding, values)))
+        scores = faded(self._mean_patient[1], self._unknown(Encoded.of(self.encoding, values)), self.network.sizes)
         return log_odds(scores)[np.arange(len(values)), of_class]
 
     def _variance(self, values: np.ndarray) -> np.ndarray:
@@ -81,7 +81,7 @@ class Hybrid(Predictor):
         patients, (blank, blank_scores) = Encoded.of(self.encoding, values), self._mean_patient
         unknown = self._unknown(patients)
         scores, baseline = (
-            self._faded(each, unknown) for each in (self.network.scores(patients, values), blank_scores)
+            faded(each, unknown, self.network.sizes) for each in (self.network.scores(patients, values), blank_scores)
         )
         mixture = (1 - unknown) * _mixture(scores, baseline, of_class)
         credits = np.zeros(patients.z.shape, order="F")
@@ -105,10 +105,6 @@ class Hybrid(Predictor):
         relevance = self.network.prototypes.metric**2
         share = patients.variance @ relevance / max(self._mean_patient[0].variance[0] @ relevance, 1e-300)
         return np.asarray(share[:, None] ** 2)
-
-    def _faded(self, scores: np.ndarray, unknown: np.ndarray) -> np.ndarray:
-        """Filled gaps would make a nearly blank patient as certain as the mean one, so risks fade to the prevalence."""
-        return np.asarray(scores + unknown * (np.log(self.network.sizes) - scores))
 
     @cached_property
     def _mean_patient(self) -> tuple[Encoded, np.ndarray]:

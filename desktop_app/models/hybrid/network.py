@@ -9,13 +9,13 @@ import numpy as np
 from desktop_app.models.hybrid.layer import Encoded, Layer
 from desktop_app.models.hybrid.linear import Linear
 from desktop_app.models.hybrid.memberships import Memberships
-from desktop_app.models.hybrid.output import head_classes
 from desktop_app.models.hybrid.posterior import WidePosterior
 from desktop_app.models.hybrid.products import Products
 from desktop_app.models.hybrid.prototypes import Prototypes
 from desktop_app.models.hybrid.rare_levels import RareLevels
 from desktop_app.models.hybrid.rules import Rules
 from desktop_app.models.inputs import Inputs, require, require_array
+from desktop_app.models.predictor import scored_classes
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +61,7 @@ class Network:
     def weights(self) -> np.ndarray:
         """Nodes × classes."""
         weights = np.zeros((len(self.beliefs[0].weights), self.classes))
-        weights[:, head_classes(self.classes)] = np.column_stack([belief.weights for belief in self.beliefs])
+        weights[:, scored_classes(self.classes)] = np.column_stack([belief.weights for belief in self.beliefs])
         return weights
 
     def check(self, inputs: Inputs, columns: int) -> None:
@@ -93,5 +93,5 @@ class Network:
         nodes = self.nodes(patients)
         variance = np.column_stack([belief.posterior.spread(nodes) for belief in self.beliefs])
         for rare in self.rare_levels:
-            variance += rare.read(rare.variances, values)[:, head_classes(self.classes)]
+            variance += rare.read(rare.variances, values)[:, scored_classes(self.classes)]
         return np.repeat(variance, self.classes // len(self.beliefs), axis=1)

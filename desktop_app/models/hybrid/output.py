@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from desktop_app.models.hybrid.posterior import Posterior, TallPosterior, WidePosterior
+from desktop_app.models.predictor import scored_classes
 from desktop_app.progress import Progress, Step
 
 POOLING = 6.0  # pseudo-weights that pull a group's penalty toward its family's
@@ -45,7 +46,7 @@ class Output:
         """Two classes have one head, and the first's score stays 0."""
         self.y, self.worth = y, worth
         self.scores = np.asfortranarray(np.tile(intercepts, (len(y), 1)))
-        self.heads = [Head(c, intercepts[[c]], np.array([INTERCEPT_PENALTY])) for c in head_classes(len(intercepts))]
+        self.heads = [Head(c, intercepts[[c]], np.array([INTERCEPT_PENALTY])) for c in scored_classes(len(intercepts))]
         self.group = np.zeros(1, np.intp)  # of each node
         self._nodes = np.ones((len(y), 1), np.float32, order="F")
         self._families, self._family = [Family(INTERCEPT_PENALTY)], np.zeros(1, np.intp)  # of each group
@@ -184,10 +185,6 @@ class Output:
         common = (np.bincount(self._family, used) + 1) / (np.bincount(self._family, size) + 1 / expected)
         pooling, common = pooling[self._family], common[self._family]
         head.penalties[1:] = ((used + pooling) / (size + pooling / common)).clip(1e-2, 1e6)[1:]
-
-
-def head_classes(classes: int) -> range:
-    return range(classes == 2, classes)
 
 
 def _softplus(x: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from desktop_app.models.calibration import Calibration, contrast
 from desktop_app.models.inputs import require, require_array
 from desktop_app.models.polynomial.network import FirstLayer, Network, Sample
 from desktop_app.models.polynomial.search import Setting, by_class, centre_and_spread
-from desktop_app.models.predictor import Predictor, log_odds
+from desktop_app.models.predictor import Predictor, faded, log_odds
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,11 +92,10 @@ class NetworkModel(Predictor):
         return by_class(np.array([committee.margins(first) for committee in self.committees]))
 
     def _scores(self, values: np.ndarray) -> np.ndarray:
-        """Filled gaps would make a nearly blank patient as certain as the mean one, so risks fade to the prevalence."""
         Z = self.encoding.with_gaps(values)
         unknown = (self.encoding.factors.fill(Z) @ self._share_of_variance)[:, None] ** 2
         scores = self.calibration.scores(self._margins(self.first_layer.nodes(Z)))
-        return scores + unknown * (np.log(self.sizes) - scores)
+        return faded(scores, unknown, self.sizes)
 
     @cached_property
     def _share_of_variance(self) -> np.ndarray:

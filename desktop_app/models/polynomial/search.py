@@ -15,7 +15,7 @@ from desktop_app.models.holdout import held_out_folds
 from desktop_app.models.inputs import require
 from desktop_app.models.patients import evidence_weights
 from desktop_app.models.polynomial.network import DEEPEST, FirstLayer, Sample, shared_margins, train_networks
-from desktop_app.models.predictor import Cohort
+from desktop_app.models.predictor import Cohort, scored_classes
 from desktop_app.progress import Progress, Step, part
 
 DEPTHS = (2, 3, 4, 5)
@@ -66,8 +66,7 @@ class Problem:
     @cached_property
     def targets(self) -> range:
         """The classes that get a network."""
-        classes = int(self.y.max()) + 1
-        return range(int(classes == 2), classes)
+        return scored_classes(int(self.y.max()) + 1)
 
     @cached_property
     def held_out(self) -> tuple[np.ndarray, np.ndarray]:
